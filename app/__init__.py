@@ -1,0 +1,1 @@
+"""Code death-certificate text to ICD-10."""

@@ -1,0 +1,1 @@
+"""Records, ICD-10 codes, file formats, terminologies and the lexicon."""

@@ -1,0 +1,1 @@
+"""Metrics, significance, audit and the report."""

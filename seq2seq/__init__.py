@@ -1,0 +1,1 @@
+"""The network, its training and search, confidence, and the model folder."""
