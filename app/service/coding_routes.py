@@ -1,0 +1,64 @@
+"""The part of the API that stores nothing."""
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import APIRouter, Query
+
+from icdseq.corpora.formats import FORMATS
+from icdseq.service.errors import Refusal
+from icdseq.service.guard import LARGEST_UPLOAD
+from icdseq.service.schemas import (
+    MOST_LINES,
+    Answer,
+    Answers,
+    CodeRequest,
+    FoundCode,
+    FoundCodes,
+    Health,
+    Language,
+    Name,
+    answer_fields,
+    title,
+)
+from icdseq.service.search import CodeSearch
+
+if TYPE_CHECKING:
+    from icdseq.coder import Coder
+
+TOO_MANY_LINES = f"a request has at most {MOST_LINES:,} lines; send several, or upload a file"
+
+
+def coding_routes(coder: "Coder") -> APIRouter:
+    router, search = APIRouter(tags=["coding"]), CodeSearch(coder.codes)
+    facts = Health(
+        status="ok",
+        version=version("icdseq"),
+        languages=list(coder.languages),
+        codes=len(coder.codes),
+        formats=list(FORMATS),
+        largest_upload=LARGEST_UPLOAD,
+    )
+
+    @router.post("/code")
+    def code(request: CodeRequest) -> Answers:
+        """Code lines or whole certificates. There is one answer for each line, in order."""
+        lines = request.records()
+        if len(lines) > MOST_LINES:
+            raise Refusal(413, TOO_MANY_LINES)
+        answers = coder.code(lines, request.lang)
+        return Answers(lines=[Answer(**fields) for fields in map(answer_fields, lines, answers)])
+
+    @router.get("/codes")
+    def search_codes(
+        q: Name, lang: Language | None = None, limit: Annotated[int, Query(ge=1, le=200)] = 20
+    ) -> FoundCodes:
+        """Find codes by the start of their number, or by words of WHO's titles and of doctors' wordings."""
+        found = search.find(q, lang, limit)
+        return FoundCodes(codes=[FoundCode(code=code, title=title(code), wording=wording) for code, wording in found])
+
+    @router.get("/health")
+    async def health() -> Health:
+        return facts
+
+    return router

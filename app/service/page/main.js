@@ -1,0 +1,70 @@
+// Chooses the view from the address, and shows whatever goes wrong.
+
+import { call } from "./api.js";
+import { showBatch } from "./batch.js";
+import { showBatches } from "./batches.js";
+import { button, counted, empty, field, fill, h, showProblem } from "./dom.js";
+import { showTyping } from "./typing.js";
+
+const main = document.querySelector("main");
+let view = new AbortController();
+
+async function route() {
+  view.abort();
+  view = new AbortController();
+  const { signal } = view;
+  const [name, id] = location.hash.slice(1).split("/");
+  const section = name === "batches" ? "#batches" : "#certificate";
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === section ? "page" : null;
+  showProblem("");
+  fill(main, h("p.empty.loading", "Loading…"));
+  try {
+    const service = await call("GET", "health", { signal });
+    fill(document.getElementById("model"), `ICD-10 · ${counted(service.codes, "code")}`);
+    if (name !== "batches") showTyping(main, service, signal);
+    else if (id) await showBatch(main, service, Number(id), signal);
+    else await showBatches(main, service, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.status === 401) askForToken();
+    else fill(main, empty("This cannot be shown", sentence(error), h("br"), button("", route, "Try again")));
+  }
+}
+
+function askForToken() {
+  const wasRefused = sessionStorage.getItem("token") !== null;
+  sessionStorage.removeItem("token");
+  const input = h("input", { type: "password", required: true, pattern: "[!-~]+", autocomplete: "current-password" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.setItem("token", input.value);
+    route();
+  };
+  const form = h(
+    "form.panel.notice",
+    { onsubmit },
+    h("h1", "This service needs a token"),
+    wasRefused ? h("p.warning", { role: "alert" }, "That token was not accepted.") : h("p", "Whoever runs it has one."),
+    h("div.actions", field("Token", input), h("button.primary", "Continue")),
+  );
+  fill(main, form);
+  input.focus();
+}
+
+const sentence = ({ message }) => message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+
+function report(event, error) {
+  if (error?.name === "AbortError") event.preventDefault();
+  else if (error?.status === 401) route();
+  else if (error) showProblem(sentence(error));
+}
+
+addEventListener("unhandledrejection", (event) => report(event, event.reason));
+addEventListener("error", (event) => report(event, event.error));
+addEventListener("hashchange", route);
+// A file dropped beside the target would otherwise replace the page.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+document.querySelector("#problem button").addEventListener("click", () => showProblem(""));
+route();

@@ -1,0 +1,214 @@
+"""The JSON that goes in and out, which is also the OpenAPI description."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from icdseq.corpora import icd
+from icdseq.corpora.formats.options import MAX_TEXT
+from icdseq.corpora.records import PART_II, CodedLine, Line
+
+MOST_LINES = 10_000
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Name = Annotated[str, Field(max_length=200)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,35}$", examples=["it"])]
+State = Literal["uploaded", "waiting", "coding", "ready", "failed"]
+View = Literal["pending", "decided", "all"]
+
+
+class Schema(BaseModel):
+    # A misspelt field is refused, since ignoring it would change the codes without a word.
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Problem(Schema):
+    detail: str
+    """One line, with no certificate text."""
+
+
+class Certificate(Schema):
+    part1: list[Text] = Field([], max_length=PART_II - 1)
+    """Lines a to e."""
+    part2: Text | None = None
+    sex: Literal[1, 2] | None = None
+    """1 for male and 2 for female."""
+    age: float | None = Field(None, ge=0, le=150)
+    """In years."""
+
+    def lines(self, key: str) -> list[Line]:
+        numbered = [*enumerate(self.part1, 1), *([] if self.part2 is None else [(PART_II, self.part2)])]
+        return [Line(text, certificate=key, number=number, sex=self.sex, age=self.age) for number, text in numbered]
+
+
+class CodeRequest(Schema):
+    lines: list[Text] | None = Field(None, max_length=MOST_LINES, fail_fast=True)
+    certificates: list[Certificate] | None = Field(None, max_length=MOST_LINES, fail_fast=True)
+    lang: Language | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.lines is None) == (self.certificates is None):
+            raise ValueError("give either lines or certificates")
+        return self
+
+    def records(self) -> list[Line]:
+        if self.certificates is None:
+            return [Line(text) for text in self.lines or ()]
+        return [line for index, each in enumerate(self.certificates) for line in each.lines(str(index))]
+
+
+class Evidence(Schema):
+    code: str
+    start: int
+    """In Unicode code points, as in a Python slice."""
+    end: int
+    confidence: float
+
+
+class Coding(Schema):
+    codes: list[str]
+    """Dotless."""
+    titles: list[str]
+    """WHO's English title of each code."""
+
+
+class Alternative(Coding):
+    confidence: float
+
+
+class Answer(Coding):
+    text: str
+    evidence: list[Evidence]
+    """One for each code."""
+    confidence: float
+    """The probability that the line's codes are exactly right."""
+    alternatives: list[Alternative]
+    review: str
+    """Why a person should look at the line; empty when it is accepted."""
+    certificate: str
+    """The certificate's key in a file, or its index in a request; empty for a line that stands alone."""
+    line: int | None
+    """1 to 5 in Part I and 6 in Part II."""
+
+
+class Answers(Schema):
+    lines: list[Answer]
+
+
+class FoundCode(Schema):
+    code: str
+    title: str
+    wording: str
+    """The doctors' wording that matched; empty if the number or the title did."""
+
+
+class FoundCodes(Schema):
+    codes: list[FoundCode]
+
+
+class Health(Schema):
+    status: Literal["ok"]
+    version: str
+    languages: list[str]
+    codes: int
+    """How many codes the model can give."""
+    formats: list[str]
+    largest_upload: int
+    """In bytes."""
+
+
+class FileOptions(Schema):
+    lang: Language | None = None
+    format: Name | None = None
+    columns: dict[Name, Name] = {}
+    """A column's name for each role that the header leaves unclear."""
+
+
+class Batch(Schema):
+    id: int
+    name: str
+    added_at: str
+    state: State
+    options: FileOptions
+    error: str
+    notes: list[str]
+    """What the reader had to say about the file."""
+    expected: int | None
+    """About how many lines there will be, while it is being coded."""
+    lines: int
+    accepted: int
+    decided: int
+    pending: int
+
+
+class Batches(Schema):
+    batches: list[Batch]
+
+
+class Decision(Coding):
+    id: int
+    made_at: str
+
+
+class BatchLine(Answer):
+    """The model's answer, which never changes, and the decision that overrides it."""
+
+    position: int
+    row: int
+    sex: int | None
+    age: float | None
+    is_given: bool
+    """The codes were in an Iris, IJE or FHIR file already, and stay as they are."""
+    decision: Decision | None
+    revision: int
+
+
+class Page(Schema):
+    batch: Batch
+    lines: list[BatchLine]
+
+
+class LineInContext(Schema):
+    line: BatchLine
+    certificate: list[BatchLine]
+    equal_lines: int
+    """How many other lines a decision on this one can apply to."""
+
+
+class DecisionRequest(Schema):
+    position: int = Field(ge=0, lt=1 << 63)
+    revision: int
+    """The line's revision when the coder saw it. If it has moved on, the answer is 409."""
+    codes: list[Name] = Field(max_length=MOST_LINES)
+    equal_lines: bool = False
+
+
+class Outcome(Schema):
+    id: int
+    """The decision's."""
+    lines: int
+    left_out: int = 0
+    """Equal lines for whose sex or age a code is impossible."""
+
+
+title = lru_cache(1 << 15)(icd.title)
+
+
+def titled(codes: Sequence[str]) -> dict[str, Any]:
+    return {"codes": codes, "titles": list(map(title, codes))}
+
+
+def answer_fields(line: Line, answer: CodedLine) -> dict[str, Any]:
+    evidence = zip(answer.codes, answer.evidence, answer.confidences, strict=True)
+    return {
+        **titled(answer.codes),
+        "text": answer.text,
+        "evidence": [{"code": code, "start": a, "end": b, "confidence": share} for code, (a, b), share in evidence],
+        "confidence": answer.confidence,
+        "alternatives": [{**titled(codes), "confidence": share} for codes, share in answer.alternatives],
+        "review": answer.review,
+        "certificate": line.certificate,
+        "line": line.number,
+    }

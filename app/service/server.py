@@ -1,0 +1,57 @@
+"""Run the service."""
+
+import re
+import socket
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+import uvicorn
+
+from icdseq.corpora.errors import IcdseqError
+from icdseq.service.application import create_app
+from icdseq.service.database import Database
+from icdseq.service.guard import is_loopback
+
+if TYPE_CHECKING:
+    from icdseq.coder import Coder
+
+
+def serve(
+    coder: "Coder",
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    database: Path | None = None,
+    token: str | None = None,
+) -> None:
+    """Serve the API and the page until interrupted. Port 0 takes any free port; the address goes to standard error."""
+    if not token and not is_loopback(host):
+        raise IcdseqError(f"other machines could reach {host or 'every address'}; set ICDSEQ_TOKEN to serve there")
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise IcdseqError("the token travels in a header, so it must be printable ASCII with no spaces")
+    path = database or platformdirs.user_data_path("icdseq", appauthor=False) / "review.sqlite"
+    with _listen(host, port) as listener, closing(Database(path)) as store:
+        app = create_app(coder, store, token=token, is_local=is_loopback(host))
+        # No access log: an address can hold words that a coder searched for.
+        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
+        # While a batch is coded, a request waits this long for the interpreter after each numpy call.
+        sys.setswitchinterval(0.0005)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"Serving on {address} (Ctrl-C stops it). Batches are kept in {store.path}", file=sys.stderr, flush=True)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise IcdseqError("a port is a number from 0 to 65535")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise IcdseqError(f"cannot listen on {host} port {port}: {str(error.strerror).partition(' (')[0]}") from None
+    # asyncio leaves this off on a socket that it did not make, which holds each answer back by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

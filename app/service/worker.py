@@ -1,0 +1,115 @@
+"""Codes the waiting batches, one at a time, beside the requests."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from icdseq.corpora import formats
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats.inputs import open_input
+from icdseq.corpora.records import CodedLine, Line, certificates
+from icdseq.service import batches
+from icdseq.service.database import Database
+from icdseq.service.errors import INTERNAL, log_fault, storage_problem
+from icdseq.service.lines import Appender
+from icdseq.service.schemas import Batch
+
+if TYPE_CHECKING:
+    from icdseq.coder import Coder
+
+MOST_BATCH_LINES = 1_000_000
+_STEP = 2_000  # lines stored at once: progress is seen, and nobody waits long for the database
+
+
+class _Stopping(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, coder: "Coder", database: Database) -> None:
+        self._coder, self._database = coder, database
+        self._thread = ThreadPoolExecutor(1, "icdseq-batches")
+        self._is_stopping = threading.Event()
+
+    def resume(self) -> None:
+        """Code again, from the start, whatever an earlier run left unfinished."""
+        with self._database.transaction() as db:
+            for (batch,) in db.execute("SELECT id FROM batches WHERE state IN ('waiting', 'coding')").fetchall():
+                batches.reset(db, batch, "waiting")
+                self.submit(batch)
+
+    def submit(self, batch: int) -> None:
+        self._thread.submit(self._run, batch)
+
+    def stop(self) -> None:
+        self._is_stopping.set()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _run(self, batch: int) -> None:
+        try:
+            return self._code(batch)
+        except _Stopping:
+            return
+        except IcdseqError as error:
+            message = str(error)
+        except (OSError, sqlite3.OperationalError) as error:
+            message = storage_problem(error)
+        except Exception as fault:
+            log_fault(fault)
+            message = INTERNAL
+        with self._database.transaction() as db:
+            batches.reset(db, batch, "failed", message)
+
+    def _code(self, number: int) -> None:
+        with self._database.transaction() as db:
+            batch = batches.get(db, number)
+        options, appender = batches.read_options(batch), Appender(number)
+
+        def code(lines: list[Line]) -> list[CodedLine]:
+            return [answer for step in _steps(lines) for answer in self._code_step(step, appender)]
+
+        with batches.unpacked(self._database, batch) as source, self._database.scratch() as output:
+            with self._database.transaction() as db:
+                expected = formats.count_lines(source, options)
+                db.execute("UPDATE batches SET state = 'coding', expected = ? WHERE id = ?", [expected, number])
+            notes = _reading_notes(source, batch)
+            # The output is thrown away. Writing it shows, before anyone reviews, that the download will work.
+            formats.code_file(source, output / "coded", code, options)
+        if not appender.count:
+            raise IcdseqError(f"{batch.name}: holds no lines to code")
+        with self._database.transaction() as db:
+            db.execute("UPDATE batches SET state = 'ready', notes = ? WHERE id = ?", [json.dumps(notes), number])
+
+    def _code_step(self, lines: list[Line], appender: Appender) -> list[CodedLine]:
+        if self._is_stopping.is_set():
+            raise _Stopping
+        if appender.count + len(lines) > MOST_BATCH_LINES:
+            raise IcdseqError(f"a batch has at most {MOST_BATCH_LINES:,} lines; split the file, or use icdseq code")
+        answers = self._coder.code(lines)
+        rows = list(map(appender.row, lines, answers))
+        with self._database.transaction() as db:
+            appender.store(db, rows)
+        return answers
+
+
+def _reading_notes(source: Path, batch: Batch) -> list[str]:
+    """Also refuses a companion that the reader would pass over, since sex and age would be missing unnoticed."""
+    with open_input(source, batches.read_options(batch)) as opened:
+        for unused in set(source.parent.iterdir()) - {source, *opened.files}:
+            raise IcdseqError(f"{unused}: is not the Ident file of {source}; upload the input alone, or with its own")
+        return [batches.without_folder(note, source.parent) for note in opened.notes]
+
+
+def _steps(lines: list[Line]) -> Iterator[list[Line]]:
+    step: list[Line] = []
+    for certificate in certificates(lines):
+        step += certificate
+        if len(step) >= _STEP:
+            yield step
+            step = []
+    if step:
+        yield step

@@ -1,0 +1,138 @@
+from pathlib import Path
+
+import pytest
+from service_client import running
+
+from icdseq.corpora.formats import read_lines
+from icdseq.corpora.records import Line
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_a_line_comes_back_with_titles_evidence_and_alternatives(client):
+    (line,) = client.json("POST", "code", json={"lines": ["😀 ictus"], "lang": "it"})["lines"]
+    assert line == {
+        "text": "😀 ictus",
+        "codes": ["I64"],
+        "titles": ["Stroke, not specified as haemorrhage or infarction"],
+        "evidence": [{"code": "I64", "start": 2, "end": 7, "confidence": 0.4}],
+        "confidence": 0.4,
+        "alternatives": [{"codes": ["I639"], "titles": ["Cerebral infarction, unspecified"], "confidence": 0.2}],
+        "review": "low confidence",
+        "certificate": "",
+        "line": None,
+    }
+
+
+def test_certificates_give_one_answer_a_line_and_carry_the_sex(client):
+    certificates = [{"part1": ["", "infarto"], "part2": "diabete"}, {"part1": ["prostata"], "sex": 2, "age": 70}]
+    lines = client.json("POST", "code", json={"certificates": certificates})["lines"]
+    assert [(line["certificate"], line["line"], line["codes"], line["review"]) for line in lines] == [
+        ("0", 1, [], ""),
+        ("0", 2, ["I219"], ""),
+        ("0", 6, ["E149"], ""),
+        ("1", 1, ["C61"], "C61 is impossible for the sex"),
+    ]
+
+
+def test_the_api_and_a_batch_equal_the_library(tmp_path):
+    from icdseq import Coder
+
+    def plain(line):
+        evidence = [((each["start"], each["end"]), each["confidence"]) for each in line["evidence"]]
+        alternatives = [(tuple(each["codes"]), each["confidence"]) for each in line["alternatives"]]
+        return line["text"], tuple(line["codes"]), evidence, line["confidence"], alternatives, line["review"]
+
+    def expected(lines):
+        return [
+            (text, codes, list(zip(evidence, shares, strict=True)), confidence, list(alternatives), review)
+            for text, codes, evidence, shares, confidence, alternatives, review in coder.code(lines, "it")
+        ]
+
+    coder, lines = Coder.load(threads=1), list(read_lines(EXAMPLES / "it.tsv"))
+    texts = [line.text for line in lines] + ["", "😀 qwzx", "carcinoma della prostata"]
+    certificate = {"part1": texts[:2], "part2": texts[-1], "sex": 2, "age": 76}
+    records = [
+        Line(text, None, "0", n, sex=2, age=76) for text, n in zip([*texts[:2], texts[-1]], (1, 2, 6), strict=True)
+    ]
+    with running(coder, tmp_path / "db") as client:
+        for request, asked in ({"lines": texts}, texts), ({"certificates": [certificate]}, records):
+            answers = client.json("POST", "code", json={**request, "lang": "it"})["lines"]
+            assert list(map(plain, answers)) == expected(asked)
+        assert list(map(plain, client.lines(client.coded((EXAMPLES / "it.tsv").read_bytes())))) == expected(lines)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('{"lines": "SECRET"}', "body.lines: Input should be a valid"),
+        ('{"lines": ["a", {"SECRET": 1}]}', "body.lines.1: Input should be a valid string"),
+        ('{"lines": ["SECRET\\ud800"]}', "body.lines.0"),
+        ('{"lines": ["SECRET"', "JSON"),
+        ('{"lines": [], "SECRET": 1}', "has a field"),
+        ('{"lines": [], "lang": "SECRET text"}', "body.lang"),
+        ('{"lines": ["SECRET"], "certificates": []}', "either lines or certificates"),
+        ("{}", "either lines or certificates"),
+        ('{"certificates": [{"sex": "SECRET"}]}', "body.certificates.0.sex"),
+        ('{"certificates": [{"age": NaN}]}', "body.certificates.0.age"),
+        ('{"certificates": [{"part1": ["SECRET", "b", "c", "d", "e", "f"]}]}', "at most 5"),
+        ('["SECRET"]', "body"),
+    ],
+)
+def test_a_bad_request_names_its_fault_and_not_its_text(client, body, cause):
+    response = client.post("/api/code", content=body, headers={"Content-Type": "application/json"})
+    assert response.status_code == 422
+    assert cause in response.json()["detail"]
+    assert "SECRET" not in response.text
+
+
+@pytest.mark.parametrize("body", [b"[" * 100_000, b'{"lines": ["\xe9"]}'], ids=["nested", "latin-1"])
+def test_json_that_cannot_be_parsed_is_the_senders_fault(client, body):
+    assert client.post("/api/code", content=body, headers={"Content-Type": "application/json"}).status_code == 400
+
+
+def test_a_body_that_is_not_declared_as_json_says_so(client):
+    response = client.post("/api/code", content='{"lines": []}', headers={"Content-Type": "text/plain"})
+    assert (response.status_code, "Content-Type" in response.text) == (415, True)
+
+
+def test_ten_thousand_lines_are_the_most(client):
+    assert len(client.json("POST", "code", json={"lines": [""] * 10_000})["lines"]) == 10_000
+    for request in {"lines": ["crash"] * 10_001}, {"certificates": [{"part1": ["crash"] * 5}] * 2001}:
+        response = client.post("/api/code", json=request)
+        assert (response.status_code, "10,000 lines" in response.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "lang", "first"),
+    [
+        ("i21.9", None, "I219"),
+        ("I21", "it", "I210"),
+        ("I489.1", "it", "I4891"),  # the model's own national code
+        ("I10", "it", "I10"),
+        ("pneumonitis food", "it", "J690"),
+        ("infarctus du myocarde", "fr", "I219"),
+        ("POLMONITE", "it-CH", "J189"),
+        ("szivelegtelenseg", "hu", "I509"),
+        ("neumonía", "es", "J189"),
+        ("pneumonia", "en", "J189"),
+        ("BPCO", None, "J449"),
+        ("cholera unspec", "xx", "A009"),
+    ],
+)
+def test_search_puts_the_expected_code_first(client, query, lang, first):
+    found = client.json("GET", "codes", params={"q": query, "limit": 5, **({"lang": lang} if lang else {})})["codes"]
+    assert found[0]["code"] == first
+    assert len({each["code"] for each in found}) == len(found) <= 5
+
+
+@pytest.mark.parametrize("query", ["", " ", "%", "qqqzzz", "(.*"])
+def test_search_may_find_nothing(client, query):
+    assert client.json("GET", "codes", params={"q": query, "lang": "it"}) == {"codes": []}
+
+
+def test_health_and_the_description(client):
+    health = client.json("GET", "health")
+    assert (health["status"], health["languages"], health["codes"]) == ("ok", ["it", "fr"], 6)
+    assert "post" in client.get("/openapi.json").json()["paths"]["/api/code"]
+    assert client.get("/docs").status_code == 404
