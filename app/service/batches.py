@@ -9,7 +9,7 @@ from sqlite3 import Connection, Row
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
-from icdseq.service.database import Database, now
+from icdseq.service.database import Database, inserted, now
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import Batch, FileOptions, State
 
@@ -21,13 +21,13 @@ _COUNTED = f"""
         (SELECT count(*) FROM lines INDEXED BY decided_lines WHERE batch = batches.id AND {DECIDED}) AS decided
     FROM batches
 """
-_NOT_IN_A_NAME = re.compile(r"[\x00-\x1f/\\:]")
+_NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f/\\:]")
 
 
 def create(db: Connection, name: str, content: bytes) -> int:
-    (batch,) = db.execute("INSERT INTO batches (name, added_at) VALUES (?, ?) RETURNING id", [name, now()]).fetchone()
+    batch = inserted(db, "INSERT INTO batches (name, added_at) VALUES (?, ?)", [name, now()])
     add_file(db, batch, name, content)
-    return int(batch)
+    return batch
 
 
 def add_file(db: Connection, batch: int, name: str, content: bytes) -> None:

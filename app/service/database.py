@@ -5,10 +5,11 @@ import shutil
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 from icdseq.corpora.errors import IcdseqError
 
@@ -77,6 +78,11 @@ STEPS = [
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def inserted(db: sqlite3.Connection, statement: str, values: Sequence[object]) -> int:
+    """The new row's id. RETURNING would need a newer SQLite than long-term Linux releases have."""
+    return cast(int, db.execute(statement, values).lastrowid)
 
 
 class Database:

@@ -6,7 +6,7 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.icd import parse_code
 from icdseq.corpora.plausibility import objection
 from icdseq.service import batches, lines
-from icdseq.service.database import now
+from icdseq.service.database import inserted, now
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import DecisionRequest, Outcome
 
@@ -37,10 +37,8 @@ def decide(db: Connection, batch: int, request: DecisionRequest) -> Outcome:
     )
     # The coder has seen the sex and age of one line only.
     fitting = [row for row in equal if not any(objection(code, row["sex"], row["age"]) for code in codes)]
-    (decision,) = db.execute(
-        "INSERT INTO decisions (batch, position, codes, made_at) VALUES (?, ?, ?, ?) RETURNING id",
-        [batch, request.position, " ".join(codes), now()],
-    ).fetchone()
+    values = [batch, request.position, " ".join(codes), now()]
+    decision = inserted(db, "INSERT INTO decisions (batch, position, codes, made_at) VALUES (?, ?, ?, ?)", values)
     changes = [(decision, row["position"], row["decision"]) for row in [line, *fitting]]
     db.executemany("INSERT INTO changes VALUES (?, ?, ?)", changes)
     _point(db, batch, [(position, decision) for _, position, _ in changes])

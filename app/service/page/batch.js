@@ -2,9 +2,8 @@
 
 import { call, download, poll } from "./api.js";
 import { deleteBatch, isWorking } from "./batches.js";
-import { codeList, percent } from "./codes.js";
 import { button, counted, field, fill, h, languageName, languageSelect, number, select, showProblem } from "./dom.js";
-import { statusMark } from "./editor.js";
+import { lineCells } from "./editor.js";
 import { showWorkbench } from "./workbench.js";
 
 const SHARES = { accepted: "accepted", decided: "decided", pending: "to review" };
@@ -97,30 +96,34 @@ function summaryView(batch) {
 
 function progressView(batch, latest) {
   const expected = Math.max(batch.expected ?? 0, batch.lines);
+  const count = batch.expected ? ` ${number(batch.lines)} of ${counted(expected, "line")}` : ` ${number(batch.lines)}`;
   const heading = batch.state === "waiting" ? "Waiting for its turn" : batch.lines ? "Coding" : "Reading the file";
-  const row = (line) =>
-    h("div", statusMark(line), h("span.text", line.text), codeList(line.codes), h("span.number", percent(line.confidence)));
-  const measure = batch.lines ? { max: expected, value: batch.lines } : {};
+  const measure = batch.lines && batch.expected ? { max: expected, value: batch.lines } : {};
   return h(
     "section.panel.notice",
-    h("h2", heading, batch.lines > 0 && h("span.faint", ` ${number(batch.lines)} of ${counted(expected, "line")}`)),
+    h("h2", heading, batch.lines > 0 && h("span.faint", count)),
     h("progress", { "aria-label": heading, ...measure }),
     h("p", "You can leave this page. Review starts when every line is coded."),
-    latest.length > 0 && h("div.lines", { "aria-hidden": true }, latest.map(row)),
+    latest.length > 0 && h("div.lines", { "aria-hidden": true }, latest.map((line) => h("div", lineCells(line)))),
   );
 }
 
 const inTermsOfTheForm = (message) =>
-  message.replace(/--column (\w+)=\w*/g, "the “$1” field below").replace(/--lang( [A-Z]+\b)?/g, "the language below");
+  message
+    .replace(/--column (\w+)=NAME/g, "the “$1” field below")
+    .replace(/--column (\w+)=/g, "a dash in the “$1” field below")
+    .replace(/--lang( [A-Z]+\b)?/g, "the language below");
 
 /** For a file that failed or was never started: what the reader can be told about it. */
 function startForm({ error, options }, service, start) {
   const lang = languageSelect(service, options.lang ?? "");
   const format = select([["", "From the file"], ...service.formats.map((name) => [name, name])], options.format);
-  const columns = ROLES.map((role) => [role, h("input", { value: options.columns[role], autocomplete: "off" })]);
+  const written = (role) => (options.columns[role] === "" ? "-" : options.columns[role]);
+  const columns = ROLES.map((role) => [role, h("input", { value: written(role), autocomplete: "off" })]);
   const onsubmit = (event) => {
     event.preventDefault();
-    const named = columns.map(([role, input]) => [role, input.value.trim()]).filter(([, name]) => name);
+    const filled = columns.filter(([, input]) => input.value.trim());
+    const named = filled.map(([role, input]) => [role, input.value.trim().replace(/^-$/, "")]);
     return start({ lang: lang.value || null, format: format.value || null, columns: Object.fromEntries(named) });
   };
   return h(
@@ -132,7 +135,7 @@ function startForm({ error, options }, service, start) {
     h(
       "details",
       { open: error.includes("column") },
-      h("summary", "Name the table’s columns"),
+      h("summary", "Name the table’s columns (a dash means none)"),
       h("div.fields", columns.map(([role, input]) => field(role, input))),
     ),
     h("div.actions", h("button.primary", error ? "Try again" : "Start")),

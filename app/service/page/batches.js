@@ -53,7 +53,7 @@ export async function showBatches(main, service, signal) {
   async function refresh() {
     const { batches } = await call("GET", "batches", { signal });
     if (JSON.stringify(batches) !== shown) {
-      fill(list, batches.length ? table(batches, refresh) : empty("No batches yet", "Files that you code appear here."));
+      fill(list, batches.length ? table(batches, refresh) : empty("No batches yet", "Coded files appear here."));
     }
     shown = JSON.stringify(batches);
     return batches.some(isWorking);

@@ -60,5 +60,6 @@ export function alternativeCells(alternative, codes) {
   const titles = alternative.titles.filter((_, index) => isNew(alternative.codes[index]));
   const change = titles.join("; ") || (dropped.length ? `Without ${listed(dropped)}` : "");
   const parts = alternative.codes.map((code) => [h(isNew(code) ? "span" : "span.faint", dotted(code)), " "]);
-  return [parts.length ? h("span.codes", parts) : codeList([]), h("span.title", change), confidence(alternative.confidence)];
+  const coding = parts.length ? h("span.codes", parts) : codeList([]);
+  return [coding, h("span.title", change), confidence(alternative.confidence)];
 }

@@ -1,14 +1,21 @@
-// Draws the line under review and its certificate. workbench.js holds the state.
+// Draws a batch's lines: in a list, in their certificate, and open for review.
 
 import { alternativeCells, codeCells, codeList, highlighted, lineName, listed, percent, reviewBadge } from "./codes.js";
 import { counted, h, moment, number } from "./dom.js";
 
-export const currentCodes = (line) => (line.decision ?? line).codes;
+const currentCodes = (line) => (line.decision ?? line).codes;
 
-export function statusMark(line) {
+function statusMark(line) {
   const kind = line.decision ? "decided" : line.review ? "pending" : "accepted";
   const label = { decided: "Decided", pending: "To review", accepted: "Accepted" }[kind];
   return h(`span.status.${kind}`, { role: "img", title: label, "aria-label": label });
+}
+
+/** A line as a row of a list, which has room for the start of its text. */
+export function lineCells(line) {
+  const text = h("span.text", { dir: "auto" }, line.text.slice(0, 300));
+  const share = h("span.number", line.is_given ? "" : percent(line.confidence));
+  return [statusMark(line), text, codeList(currentCodes(line)), share];
 }
 
 export function certificateView(lines, current, open) {

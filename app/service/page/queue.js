@@ -1,9 +1,8 @@
 // The list of a batch's lines, a page at a time.
 
 import { call, latestOnly } from "./api.js";
-import { codeList, percent } from "./codes.js";
 import { button, empty, fill, h, number } from "./dom.js";
-import { currentCodes, statusMark } from "./editor.js";
+import { lineCells } from "./editor.js";
 
 const PAGE = 50;
 const VIEWS = {
@@ -57,14 +56,7 @@ export function lineQueue({ id, signal, onselect, onbatch }) {
   }
 
   function row(line, each) {
-    return h(
-      "div",
-      { id: `row-${line.position}`, role: "option", onclick: () => choose(each) },
-      statusMark(line),
-      h("span.text", { dir: "auto" }, line.text),
-      codeList(currentCodes(line)),
-      h("span.number", line.is_given ? "" : percent(line.confidence)),
-    );
+    return h("div", { id: `row-${line.position}`, role: "option", onclick: () => choose(each) }, lineCells(line));
   }
 
   function choose(each) {

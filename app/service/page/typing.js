@@ -16,7 +16,7 @@ export function showTyping(main, service, signal) {
   const sex = select([["", "Not stated"], ["1", "Male"], ["2", "Female"]]);
   const age = h("input", { type: "number", min: 0, max: 150, step: "any", ...PRIVATE });
   const person = [field("Language", lang), field("Sex", sex), field("Age in years", age)];
-  const hint = "Type a line to see its codes. Each line is coded; the underlying cause is not chosen. Nothing is saved.";
+  const hint = "Each line is coded as you type. The underlying cause is not chosen, and nothing is saved.";
   const sheet = h(
     "section.sheet",
     { oninput: update },

@@ -65,6 +65,7 @@ export async function showWorkbench(container, batch, signal, onbatch) {
     }
     if (!chosen) return void (draft = null);
     show(chosen, [chosen], 0);
+    line.parentElement.scrollTop = 0;
     const found = await call("GET", `${path}/lines/${chosen.position}`, { signal });
     show(chosen, found.certificate, found.equal_lines);
   }
@@ -116,7 +117,9 @@ export async function showWorkbench(container, batch, signal, onbatch) {
 
   async function reopen(position) {
     await queue.reload(position);
-    if (draft?.line.position !== position) await open((await call("GET", `${path}/lines/${position}`, { signal })).line);
+    if (draft?.line.position === position) return;
+    const found = await call("GET", `${path}/lines/${position}`, { signal });
+    await open(found.line);
   }
 
   function accept(equal_lines) {
@@ -127,7 +130,8 @@ export async function showWorkbench(container, batch, signal, onbatch) {
       made.push({ id: decision.id, position });
       drafts.delete(position);
       const left = decision.left_out ? ` ${counted(decision.left_out, "equal line")} left out by sex or age.` : "";
-      fill(status, `Saved ${codes.length ? listed(codes) : "“no diagnosis”"} for ${counted(decision.lines, "line")}.${left}`);
+      const saved = codes.length ? listed(codes) : "“no diagnosis”";
+      fill(status, `Saved ${saved} for ${counted(decision.lines, "line")}.${left}`);
       await queue.advanceFrom(position);
     });
   }
