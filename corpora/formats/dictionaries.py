@@ -1,0 +1,180 @@
+"""Dictionaries of terms: CLEF's, Iris's, Hungary's BNO list and any table of text and codes."""
+
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from icdseq.corpora import icd
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats import delimited, names
+from icdseq.corpora.formats.cells import MISSING, as_text, plain
+from icdseq.corpora.formats.columns import HEADER_ROWS, column_named, missing_column
+from icdseq.corpora.formats.containers import open_container, open_table
+from icdseq.corpora.formats.decoding import Text
+from icdseq.corpora.formats.options import MAX_TEXT, ReadOptions
+from icdseq.corpora.formats.rows import table_source
+from icdseq.corpora.formats.source import Row, Table
+from icdseq.corpora.formats.sources import with_language
+from icdseq.corpora.formats.streams import reading
+from icdseq.corpora.records import Line
+
+
+class _Columns(NamedTuple):
+    width: int
+    text: int
+    code: int
+    second_code: int | None = None
+    year_end: int | None = None
+
+
+def is_only_a_dictionary(path: Path, options: ReadOptions) -> bool:
+    """Whether a file has a layout that only dictionaries have."""
+    if path.suffix.lower() == ".dbf" or names.is_clef_dictionary(path):
+        return True
+    if not path.is_file():
+        return False
+    with open_container(path, with_language(path, options)) as opened:
+        return isinstance(opened, Table) and _iris_columns(opened.header) is not None
+
+
+def read_entries(path: Path, options: ReadOptions, notes: list[str]) -> list[Line]:
+    """One file's entries. Rows that are left out are counted and named in `notes`."""
+    if path.suffix.lower() == ".dbf":
+        return _bno_entries(path, options.lang or "hu", notes)
+    options = with_language(path, options)
+    if path.suffix.lower() in (".csv", ".txt") and path.is_file():
+        with reading(path) as file:
+            lines = list(Text(file, str(path), options.lang).lines)
+        if found := _loose_rows(lines, names.is_clef_dictionary(path) and not options.columns):
+            return _entries(str(path), *found, options.lang, notes)
+    with open_table(path, options) as table:
+        notes += table.notes
+        if columns := _iris_columns(table.header):
+            rows = ((row, list(map(as_text, cells))) for row, cells in table.rows)
+            return _entries(table.name, columns, rows, options.lang, notes)
+        # The user's column names may be meant for the certificates alone. An entry belongs to no certificate.
+        present = set(map(plain, table.header))
+        named = {role: name for role, name in options.columns.items() if plain(name) in present}
+        source = table_source(table, replace(options, columns=named | {"certificate": "", "line": ""}), "reference")
+        if "codes" not in source.columns:
+            raise missing_column(table.name, table.header, "codes")
+        entries = [line for _, lines in source.records for line in lines]
+    _note(notes, table.name, [line.row for line in entries if not _is_entry(line)], "have no text or no code")
+    return list(filter(_is_entry, entries))
+
+
+def _is_entry(line: Line) -> bool:
+    return line.codes is not None and bool(line.text.strip())
+
+
+def _iris_columns(header: list[str]) -> _Columns | None:
+    code = column_named(header, "icd1")
+    if code is None:
+        return None
+    text = column_named(header, "diagnosistext", "text") or 0
+    return _Columns(len(header), text, code, column_named(header, "icd2"), column_named(header, "yearend"))
+
+
+def _loose_rows(lines: list[str], by_position: bool) -> tuple[_Columns, Iterator[Row]] | None:
+    """The rows of a CLEF or Iris dictionary, of whatever width. None if the file is an ordinary table."""
+    header = delimited.find_header(lines[:HEADER_ROWS], {})
+    columns, start, delimiter = _iris_columns(header.cells), header.place + 1, header.delimiter
+    if columns is None:
+        if not by_position or (header.known > 1 and delimiter != ";") or {"text", "codes"} <= set(header.cells):
+            return None
+        head = lines[:HEADER_ROWS]
+        delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in head))
+        sample = [delimited.split_line(line, delimiter) for line in head]
+        hits = Counter(index for cells in sample for index, cell in enumerate(cells) if index and _code(cell))
+        if not hits:
+            return None
+        code = min(index for index, count in hits.items() if 2 * count >= max(hits.values()))
+        width = Counter(map(len, sample)).most_common(1)[0][0]
+        columns = _Columns(width, 0, code, 3 if code == 1 and width > 3 else None)
+        has_header = not any(map(_code, sample[0])) and len(sample[0]) > code
+        start = header.place + 1 if header.known > 1 else int(has_header)
+    numbered = enumerate(lines[start:], start + 1)
+    return columns, ((row, _cells(line, delimiter)) for row, line in numbered)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return delimited.split_line(line, delimiter) if '"' in line else line.rstrip("\r\n").split(delimiter)
+
+
+def _code(cell: str) -> str | None:
+    try:
+        return icd.parse_code(cell)
+    except IcdseqError:
+        return None
+
+
+def _entries(name: str, columns: _Columns, rows: Iterable[Row], lang: str | None, notes: list[str]) -> list[Line]:
+    dated, broken = [], []
+    for row, cells in rows:
+        if not any(map(str.strip, cells)):
+            continue
+        if entry := _entry(cells, columns):
+            dated.append((Line(entry[0], entry[1], lang=lang, row=row), entry[2]))
+        else:
+            broken.append(row)
+    # A dictionary whose every entry has ended is read as of its last year.
+    year = min(date.today().year, max((end for _, end in dated), default=0))
+    _note(notes, name, broken, "are broken or have no code")
+    _note(notes, name, [line.row for line, end in dated if end < year], f"have a YearEnd before {year}")
+    return [line for line, end in dated if end >= year]
+
+
+def _entry(cells: list[str], columns: _Columns) -> tuple[str, tuple[str, ...], int] | None:
+    """Text, codes and last year. Each unescaped semicolon in the text moves the later cells one to the right."""
+    surplus = max(len(cells) - columns.width, 0) if columns.text < columns.code else 0
+    shifts = [
+        n for n in dict.fromkeys((surplus, 0)) if columns.code + n < len(cells) and _code(cells[columns.code + n])
+    ]
+    if not shifts:
+        return None
+    shift = min(shifts)
+    text = ";".join(cells[columns.text : columns.text + shift + 1])
+    first, second, end = (
+        cells[at + shift].strip() if at is not None and at + shift < len(cells) else "" for at in columns[2:]
+    )
+    codes = tuple(_code(cell) or "" for cell in (first, second) if cell and cell not in MISSING)
+    if not text.strip() or text == "NULL" or len(text) > MAX_TEXT or not all(codes):
+        return None
+    year = re.search(r"[1-9]\d{3}", end)
+    return text, tuple(dict.fromkeys(codes)), int(year[0]) if year else date.max.year
+
+
+def _bno_entries(path: Path, lang: str, notes: list[str]) -> list[Line]:
+    from dbfread import DBF  # type: ignore[import-untyped,unused-ignore]
+
+    with reading(path):
+        try:
+            table = DBF(str(path), encoding="cp852", ignore_missing_memofile=True)
+            records = [(record["KOD10"].strip(), record["NEV"].strip()) for record in table]
+            whole = path.stat().st_size >= table.header.headerlen + table.header.numrecords * table.header.recordlen
+        except (ValueError, KeyError, AttributeError, IndexError, struct.error):
+            whole = False
+    if not whole:
+        raise IcdseqError(f"{path}: cut short, or not the BNO list, a dBase file with the fields KOD10 and NEV")
+    known, terminal = set(icd.who_codes()), icd.terminal_codes()
+    entries, national = {}, []
+    for row, (written, text) in enumerate(records, 1):
+        # A fourth character H marks an undivided category.
+        code = written[:3] if written[3:4] == "H" or written[:3] in terminal else written[:4]
+        if text and (code in known or (written[3:4] == "H" and _code(code))):
+            entries[text, code] = Line(text, (code,), lang=lang, row=row)
+        else:
+            national.append(row)
+    _note(notes, str(path), national, "have a code that WHO's 2019 edition lacks")
+    return list(entries.values())
+
+
+def _note(notes: list[str], name: str, rows: list[int], cause: str) -> None:
+    if rows:
+        listed = ", ".join(map(str, rows[:20])) + (", …" if len(rows) > 20 else "")
+        notes.append(f"{name}: left out {len(rows):,} row(s) that {cause}: row {listed}")

@@ -1,0 +1,70 @@
+"""What the user can say about a file, and the limits on every file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from icdseq.corpora.errors import IcdseqError
+
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
+FORMATS = (*TABLE_FORMATS, "txt", "clef", "iris", "ije", "fhir")
+SUFFIXES = {f".{name}": name for name in TABLE_FORMATS} | {
+    ".tab": "tsv",
+    ".xlsm": "xlsx",
+    ".ndjson": "jsonl",
+    ".json": "fhir",
+    ".txt": "txt",
+    ".ije": "ije",
+    ".mor": "ije",
+}
+
+MAX_TEXT = 1_000_000
+"""Characters in one line of a certificate."""
+MAX_ROW = 16_000_000
+"""Characters between two line ends of a file."""
+MAX_CERTIFICATE = 100_000
+"""Neighbouring lines with the same key."""
+MAX_JSON = 64_000_000
+"""Characters in one JSON value."""
+MAX_NESTING = 100
+MAX_UNPACKED = 1_000_000_000
+"""Bytes in a workbook or in one row group of a Parquet file."""
+MAX_PACKING = 200
+"""Unpacked size over packed size, which counts once there are more than MAX_ROW bytes."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file, where its name and its header do not tell."""
+
+    lang: str | None = None
+    """The language of lines that do not state theirs. It also picks the code page of a file that is not Unicode."""
+    format: str | None = None
+    """The input's format."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's column name for a role. An empty name leaves the role without a column."""
+    code_separator: str = " "
+    """Written between the codes of an Iris CodeLine."""
+
+    def for_neighbour(self) -> "ReadOptions":
+        """The options for a file found beside the one that the user described."""
+        return replace(self, format=None, columns={})
+
+
+def known_format(name: str) -> str:
+    name = name.strip().lower()
+    if name not in FORMATS:
+        raise IcdseqError(f"unknown format {name!r}; the formats are {', '.join(FORMATS)}")
+    return name
+
+
+def primary_language(tag: str | None) -> str:
+    """`pt` for pt-BR or pt_BR."""
+    return (tag or "").replace("_", "-").partition("-")[0].lower()
+
+
+def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > min(MAX_UNPACKED, max(MAX_ROW, MAX_PACKING * packed)):
+        raise IcdseqError(
+            f"{name}: unpacks to {unpacked // 10**6:,} MB, past the limit of {MAX_UNPACKED // 10**6:,} MB "
+            f"and {MAX_PACKING} times the packed size; save it as CSV"
+        )
