@@ -1,6 +1,6 @@
 """Read and write every file format over the same records. docs/formats.md is the reference."""
 
-from icdseq.corpora.formats.coding import Written, code_file
+from icdseq.corpora.formats.coding import Written, batches_to_code, code_file
 from icdseq.corpora.formats.corpus import Corpus, read_corpus, read_dictionary
 from icdseq.corpora.formats.frames import code_frame
 from icdseq.corpora.formats.inputs import count_lines
@@ -14,6 +14,7 @@ __all__ = [
     "Corpus",
     "ReadOptions",
     "Written",
+    "batches_to_code",
     "code_file",
     "code_frame",
     "count_lines",

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import clef, names
+from icdseq.corpora.formats.fhir_coded import write_fhir
+from icdseq.corpora.formats.ije import write_ije
 from icdseq.corpora.formats.inputs import open_input
+from icdseq.corpora.formats.iris import write_medcod
 from icdseq.corpora.formats.options import MAX_CERTIFICATE, TABLE_FORMATS, ReadOptions
 from icdseq.corpora.formats.predictions import write_predictions
 from icdseq.corpora.formats.reading import DEFAULT_OPTIONS
+from icdseq.corpora.formats.review import review_path, reviewing
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, CodedRecord, Record, Source, row_error
 from icdseq.corpora.formats.streams import is_standard, writing
 from icdseq.corpora.formats.writing import named_format
@@ -17,6 +21,7 @@ from icdseq.corpora.records import CodedLine, Line
 
 Code = Callable[[list[Line]], Sequence[CodedLine]]
 
+_EXCHANGE = ("iris", "ije", "fhir")
 BATCH_LINES = 20_000
 BATCH_CHARACTERS = 8_000_000
 """Long lines make smaller batches."""
@@ -36,15 +41,36 @@ def code_file(
     output = None if output is None or is_standard(output) else Path(output)
     with open_input(Path(source), options) as opened:
         format = _output_format(opened, output, format)
-        files = [output] if output else []
+        beside = review_path(output) if format in _EXCHANGE else None
+        files = [path for path in (output, beside) if path]
         _check_outputs(opened, files)
-        records = coded_records(opened, code)
+        records, notes = coded_records(opened, code), []
         with writing(output) as file:
             if format in TABLE_FORMATS:
                 write_predictions(file, format, opened, records)
-            else:
+            elif format == "clef":
                 clef.write_submission(file, opened, records)
-    return Written(files, opened.notes)
+            else:
+                with reviewing(beside) as review:
+                    container = named_format(output, None)
+                    if format == "ije":
+                        write_ije(file, opened, records, review)
+                    elif format == "fhir":
+                        write_fhir(file, opened, records, review, by_line=container == "jsonl")
+                    else:
+                        container = container if container in TABLE_FORMATS else _container(opened, "csv")
+                        write_medcod(file, container, opened, records, review, options.code_separator)
+                    file.flush()  # A full disk must show before the review table takes its place.
+                notes = review.notes()
+    if opened.layout == "iris" and format in TABLE_FORMATS:
+        notes.append("this is a table of results; give --format iris for a MedCod table that Iris can take back")
+    return Written(files, opened.notes + notes)
+
+
+def batches_to_code(source: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[list[Line]]:
+    """The batches that code_file hands to its coder, with nothing written."""
+    with open_input(Path(source), options) as opened:
+        yield from (lines for _, lines in _batches(opened) if lines)
 
 
 def coded_records(source: Source, code: Code) -> Iterator[CodedRecord]:
@@ -87,13 +113,29 @@ def _batches(source: Source) -> Iterator[tuple[list[Record], list[Line]]]:
         yield records, lines
 
 
+def _container(source: Source, default: str) -> str:
+    return source.table.format if source.table else default
+
+
 def _output_format(source: Source, output: Path | None, asked: str | None) -> str:
     format = named_format(output, asked)
-    if output and not asked and format == "csv" and names.is_called(output, names.CALCULEES):
-        return "clef"
-    if format:
-        return format
-    return "clef" if source.layout in CLEF_LAYOUTS else source.table.format if source.table else "tsv"
+    if output and not asked:
+        if format == "csv" and names.is_called(output, names.CALCULEES):
+            format = "clef"
+        elif source.layout == "iris" and format in TABLE_FORMATS and names.is_called(output, names.MEDCOD):
+            format = "iris"
+        elif source.layout == "fhir" and output.suffix.lower() == ".ndjson":
+            format = "fhir"
+        elif source.layout != "fhir" and format == "fhir":
+            raise IcdseqError(f"{output}: name it .jsonl for a table in JSON, or give --format fhir")
+    if format is None:
+        exchange = "clef" if source.layout in CLEF_LAYOUTS else source.layout
+        format = exchange if exchange in ("clef", *_EXCHANGE) else _container(source, "tsv")
+    if format == "ije" and source.layout != "ije":
+        raise IcdseqError(f"{source.name}: only IJE records can be written as IJE; write a table")
+    if format == source.layout and format in ("ije", "iris") and source.parts > 1:
+        raise IcdseqError(f"{source.name}: Iris and IJE files are written back one at a time; give one file")
+    return format
 
 
 def _check_outputs(source: Source, outputs: list[Path]) -> None:

@@ -101,6 +101,13 @@ def first_text_column(header: Sequence[str]) -> int:
     )
 
 
+def has_text_column(header: Sequence[str], named: Mapping[str, str]) -> bool:
+    try:
+        return bool(find_columns("", header, named).keys() & {"text", *LINE_ROLES})
+    except IcdseqError as error:
+        return not isinstance(error, MissingColumn)
+
+
 def last_predicted(header: Sequence[str], stem: str = "predicted") -> int | None:
     """The column that was added last, under its own name or as `predicted_2`, `predicted_3` and so on."""
     pattern = re.compile(re.escape(plain(stem)) + r"(\d{0,6})")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_TEXT
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.records import PART_II, CodedLine, Line
 
 Purpose = Literal["reference", "run", "coding"]
 """Whether a table's codes come from `codes`, from `predicted`, or are not needed."""
@@ -42,7 +42,10 @@ class Table:
     types: Mapping[int, Any] = field(default_factory=dict)
     """A Parquet file's column types."""
     sheet: str = ""
+    """A workbook's sheet. The fields below are set with it."""
     header_row: int = 1
+    file: BinaryIO | None = None
+    ident: "Table | None" = None
 
 
 @dataclass
@@ -66,6 +69,13 @@ def row_error(name: str, row: int, cause: object) -> IcdseqError:
 
 def too_long(name: str, row: int) -> IcdseqError:
     return row_error(name, row, f"the text is longer than the limit of {MAX_TEXT:,} characters")
+
+
+def line_place(name: str, line: Line, format: str) -> int:
+    """The line's number, for a format that cannot do without a certificate and a line of 1 to 6."""
+    if not line.certificate or line.number is None or not 1 <= line.number <= PART_II:
+        raise row_error(name, line.row, f"{format} needs a certificate and a line of 1 to {PART_II}; write a table")
+    return line.number
 
 
 def title_notes(name: str, rows: int) -> list[str]:

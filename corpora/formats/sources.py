@@ -63,6 +63,8 @@ def _people(table: Table, path: Path, options: ReadOptions, files: list[Path]) -
     by_year = column_named(table.header, "year", "yearcoded") is not None
     if layout not in ("raw", "iris"):
         return {}
+    if table.ident:
+        return read_people(table.ident, by_year, table.notes)
     ident = names.beside(path, names.MEDCOD if layout == "iris" else names.BRUTES, names.IDENT)
     if ident is None:
         return {}

@@ -8,8 +8,11 @@ from typing import Any, BinaryIO
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.cells import as_text
 from icdseq.corpora.formats.delimited import write_delimited
+from icdseq.corpora.formats.json_values import write_json_lines
 from icdseq.corpora.formats.options import SUFFIXES, TABLE_FORMATS, known_format
+from icdseq.corpora.formats.parquet import write_parquet
 from icdseq.corpora.formats.streams import writing
+from icdseq.corpora.formats.workbook import write_workbook
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 
@@ -38,4 +41,11 @@ def write_rows(
     file: BinaryIO, format: str, header: Sequence[str], rows: Iterable[Sequence[object]], types: Mapping[int, Any]
 ) -> None:
     """`types` gives the Parquet columns that are not text."""
-    write_delimited(file, (list(map(as_text, cells)) for cells in chain([header], rows)), DELIMITERS[format])
+    if format == "xlsx":
+        write_workbook(file, header, rows)
+    elif format == "parquet":
+        write_parquet(file, header, rows, types)
+    elif format == "jsonl":
+        write_json_lines(file, header, rows)
+    else:
+        write_delimited(file, (list(map(as_text, cells)) for cells in chain([header], rows)), DELIMITERS[format])
