@@ -26,7 +26,7 @@ _KEYSTROKE = 0.02  # seconds between requests, which is faster than anyone types
 _SERVE = """
 import sys
 from pathlib import Path
-from icdseq import Coder
+from icdseq.coder import Coder
 from icdseq.service.server import serve
 serve(Coder.load(sys.argv[2] or None), port=0, database=Path(sys.argv[1]))
 """

@@ -94,6 +94,11 @@ def unpacked(database: Database, batch: Batch) -> Iterator[Path]:
             raise
 
 
+def output_path(source: Path, folder: Path) -> Path:
+    """With no suffix to go by, the writer keeps the input's format. Only JSON by the line has to be asked for."""
+    return folder / ("coded.ndjson" if source.suffix.lower() in (".jsonl", ".ndjson") else "coded")
+
+
 def without_folder(message: str, folder: Path) -> str:
     return message.replace(str(folder / "_").removesuffix("_"), "")
 

@@ -23,7 +23,7 @@ class Download(NamedTuple):
 
 
 def coded_file(database: Database, number: int) -> Download:
-    """The upload is read again, and each line is answered from the database. Several outputs make a zip file."""
+    """The upload is read again, and each line is answered from the database. A review table makes it a zip."""
     batch, done, pending = _ready(database, number), 0, 0
 
     def recall(asked: list[Line]) -> list[CodedLine]:
@@ -39,21 +39,20 @@ def coded_file(database: Database, number: int) -> Download:
         return answers
 
     with batches.unpacked(database, batch) as source, database.scratch() as folder:
-        # With no suffix to go by, the writer keeps the input's format.
-        written = formats.code_file(source, folder / "coded", recall, batches.read_options(batch))
+        written = formats.code_file(source, batches.output_path(source, folder), recall, batches.read_options(batch))
         if done != batch.lines:
             raise Refusal(409, _READ_DIFFERENTLY)
         suffix = ".xlsx" if source.suffix.lower() == ".xlsm" else source.suffix
-        files = {f"{source.stem}-{file.name}{'' if file.suffix else suffix}": file for file in written.files}
+        output, *tables = (file.read_bytes() for file in written.files)
+        files = {f"{source.stem}-coded{suffix}": output}
+        files |= {f"{source.stem}-review.csv": table for table in tables if table.count(b"\n") > 1}
         notes = [batches.without_folder(note, source.parent) for note in written.notes]
-        for name, file in reversed(files.items()):
-            notes = [note.replace(str(file), name) for note in notes]
-        notes = [note for note in notes if note not in batch.notes]
-        if pending:
-            notes.insert(0, f"The download is not final: {pending:,} of its {done:,} lines await review.")
-        if len(files) > 1:
-            return Download(f"{source.stem}-coded.zip", _zipped(files), notes)
-        return Download(next(iter(files)), written.files[0].read_bytes(), notes)
+    notes = [note for note in notes if note not in batch.notes]
+    if pending:
+        notes.insert(0, f"The download is not final: {pending:,} of its {done:,} lines await review.")
+    if len(files) > 1:
+        return Download(f"{source.stem}-coded.zip", _zipped(files), notes)
+    return Download(*files.popitem(), notes)
 
 
 def corrections(database: Database, number: int) -> Download:
@@ -78,9 +77,9 @@ def _ready(database: Database, number: int) -> Batch:
         return batches.get(db, number)
 
 
-def _zipped(files: dict[str, Path]) -> bytes:
+def _zipped(files: dict[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, file in files.items():
-            archive.write(file, name)
+        for name, content in files.items():
+            archive.writestr(name, content)
     return packed.getvalue()

@@ -78,7 +78,7 @@ class Worker:
                 db.execute("UPDATE batches SET state = 'coding', expected = ? WHERE id = ?", [expected, number])
             notes = _reading_notes(source, batch)
             # The output is thrown away. Writing it shows, before anyone reviews, that the download will work.
-            formats.code_file(source, output / "coded", code, options)
+            formats.code_file(source, batches.output_path(source, output), code, options)
         if not appender.count:
             raise IcdseqError(f"{batch.name}: holds no lines to code")
         with self._database.transaction() as db:

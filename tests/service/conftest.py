@@ -1,6 +1,7 @@
 import pytest
-from fake_coder import FakeCoder
-from service_client import running
+
+from tests.service.client import running
+from tests.service.fake_coder import FakeCoder
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,11 @@
 from pathlib import Path
 
 import pytest
-from service_client import running
 
+from icdseq.coder import Coder
 from icdseq.corpora.formats import read_lines
 from icdseq.corpora.records import Line
+from tests.service.client import running
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -36,8 +37,6 @@ def test_certificates_give_one_answer_a_line_and_carry_the_sex(client):
 
 
 def test_the_api_and_a_batch_equal_the_library(tmp_path):
-    from icdseq import Coder
-
     def plain(line):
         evidence = [((each["start"], each["end"]), each["confidence"]) for each in line["evidence"]]
         alternatives = [(tuple(each["codes"]), each["confidence"]) for each in line["alternatives"]]

@@ -10,12 +10,12 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
-import fake_coder
 import httpx
 import uvicorn
 
 from icdseq.service.application import create_app
 from icdseq.service.database import Database
+from tests.service import fake_coder
 
 
 class Client(httpx.Client):

@@ -3,12 +3,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from fake_coder import FakeCoder
-from service_client import process, running, table
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.service import worker
 from icdseq.service.database import Database
+from tests.service.client import process, running, table
+from tests.service.fake_coder import FakeCoder
 
 
 def files_with(folder, text):

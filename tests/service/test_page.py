@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from fake_coder import CERTIFICATES, FakeCoder
-from service_client import running, table
 
 from icdseq.service import worker
+from tests.service.client import running, table
+from tests.service.fake_coder import CERTIFICATES, FakeCoder
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
 expect = playwright.expect

@@ -3,12 +3,12 @@ import signal
 import socket
 
 import pytest
-from fake_coder import FakeCoder
-from service_client import process, running
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.service import guard
 from icdseq.service.server import serve
+from tests.service.client import process, running
+from tests.service.fake_coder import FakeCoder
 
 
 @pytest.mark.parametrize(
