@@ -58,7 +58,8 @@ def test_the_api_and_a_batch_equal_the_library(tmp_path):
         for request, asked in ({"lines": texts}, texts), ({"certificates": [certificate]}, records):
             answers = client.json("POST", "code", json={**request, "lang": "it"})["lines"]
             assert list(map(plain, answers)) == expected(asked)
-        assert list(map(plain, client.lines(client.coded((EXAMPLES / "it.tsv").read_bytes())))) == expected(lines)
+        batch = client.coded((EXAMPLES / "it.tsv").read_bytes())
+        assert list(map(plain, client.lines(batch, limit=1000))) == expected(lines)
 
 
 @pytest.mark.parametrize(

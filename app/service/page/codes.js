@@ -11,11 +11,11 @@ export const codeList = (codes) => h(codes.length ? "span.codes" : "span.faint",
 export const reviewBadge = (review) => h("span.badge.pending", review[0].toUpperCase() + review.slice(1));
 
 /** Rounded down, so that only certainty reads as 100%. */
-export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+export const percent = (share) => (share < 0.01 ? "<1%" : `${Math.floor(share * 100 + 1e-9)}%`);
 
 export function confidence(share) {
   const bar = h("span");
-  bar.style.width = percent(share);
+  bar.style.width = `${share * 100}%`;
   return h("span.confidence", { title: "Confidence" }, h("span.gauge", bar), h("span.number", percent(share)));
 }
 
