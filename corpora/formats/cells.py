@@ -63,10 +63,24 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
+@lru_cache(maxsize=1 << 8)
 def certificate_key(identifier: str, year: str) -> str:
     """One key for a certificate in every format. Offices start their numbers again each year."""
-    identifier, year = identifier.strip(), year.strip()
-    return f"{year}-{identifier}" if identifier and year and year not in MISSING else identifier
+    identifier, year = identifier.strip(), read_year(year)
+    if identifier.endswith(".0") and identifier[:-2].isdecimal():  # pandas writes 12 so in a column with a gap.
+        identifier = identifier[:-2]
+    return f"{year}-{identifier}" if identifier and year else identifier
+
+
+@lru_cache(maxsize=1 << 8)
+def read_year(cell: str) -> str:
+    """A year without the decimals or the thousands mark that a spreadsheet gave it."""
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    if found := re.fullmatch(r"([12])[ ,.']?([0-9]{3})(?:[.,]0+)?", cell):
+        return found[1] + found[2]
+    if re.fullmatch(r"[12][.,][0-9]+[eE]\+?0?3", cell):
+        return as_text(float(cell.replace(",", ".")))
+    return "" if cell in MISSING else cell
 
 
 @lru_cache(maxsize=1 << 14)
@@ -87,7 +101,7 @@ def read_line_number(cell: str) -> int | None:
     cell = cell.strip()
     if not cell or cell in MISSING:
         return None
-    if found := re.fullmatch(r"(\d{1,15})(?:[.,]0+)?", cell):
+    if found := re.fullmatch(r"(\d{1,15})(?:[.,]0+)?(?:[eE]\+?0+)?", cell):
         return int(found[1])
     if len(cell) < 40 and (number := labelled_line(cell)):
         return number
@@ -104,7 +118,7 @@ def read_sex(cell: str, column: str = "") -> int | None:
 @lru_cache(maxsize=1 << 12)
 def read_age(cell: str) -> float | None:
     """Years, from `79`, `0,5`, `3 months` or the lower end of a band such as `70-74` or `85+`."""
-    found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", cell.strip())
+    found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", cell.strip())
     return age_in_years(float(found[1].replace(",", ".")), plain(found[2])) if found else None
 
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, BinaryIO
 
-from icdseq.corpora.formats.cells import as_text
+from icdseq.corpora.formats.cells import as_text, plain
 from icdseq.corpora.formats.columns import column_named
 from icdseq.corpora.formats.delimited import join_row
 from icdseq.corpora.formats.keys import duplicate_key
@@ -33,10 +33,10 @@ def gather(source: Source) -> Certificates:
     for cells, (line,) in source.records:
         number = line.number or 0
         first = found.setdefault(line.certificate, {}).setdefault(number, line)
-        if first is not line and first.text.strip() != line.text.strip():
+        if first is not line and not _same_text(first, line):
             raise duplicate_key(source.name, line.row, first.row)
         if per_code and line.codes:
-            rank = () if rank_at is None else _rank(cells[rank_at])
+            rank = () if rank_at is None else _rank(as_text(cells[rank_at]))
             standard = "" if standard_at is None else as_text(cells[standard_at]).strip()
             for code in line.codes:
                 entry = (rank, code, "" if standard == "NULL" else standard)
@@ -51,9 +51,13 @@ def gather(source: Source) -> Certificates:
     return found
 
 
+def _same_text(one: Line, other: Line) -> bool:
+    return one.text == other.text or plain(one.text) == plain(other.text)
+
+
 @lru_cache(maxsize=1 << 10)
-def _rank(cell: object) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d{1,9}", as_text(cell))))
+def _rank(cell: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", cell)))
 
 
 def in_order(found: Certificates) -> Iterator[Line]:
@@ -84,7 +88,7 @@ def once_each(source: Source, records: Iterator[Record]) -> Iterator[Record]:
         if (line.certificate, line.number) != (last.certificate, last.number):
             last = line
             yield cells, (line,)
-        elif line.text.strip() == last.text.strip():
+        elif _same_text(last, line):
             yield cells, ()
         else:
             raise duplicate_key(source.name, line.row, last.row)

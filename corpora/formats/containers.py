@@ -10,7 +10,7 @@ from typing import BinaryIO
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import delimited
 from icdseq.corpora.formats.cells import plain
-from icdseq.corpora.formats.columns import HEADER_ROWS
+from icdseq.corpora.formats.columns import HEADER_ROWS, has_text_column
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.fhir import read_fhir
 from icdseq.corpora.formats.ije import looks_like_ije, read_ije
@@ -92,7 +92,7 @@ def _text_container(text: Text, format: str | None, options: ReadOptions) -> Tab
     if format == "ije" or (format in (None, "txt") and head and looks_like_ije(head[0])):
         return read_ije(text, chain(head, text.lines), options.lang)
     header = delimited.find_header(head, options.columns)
-    if format in (None, "txt") and not options.columns and not _is_surely_header(header, head):
+    if format in (None, "txt") and not any(options.columns.values()) and not _is_surely_header(header, head):
         return Source(text.name, "lines", _plain_records(text.name, chain(head, text.lines), options.lang))
     if format not in ("csv", "tsv"):
         format = "tsv" if header.delimiter in ("\t", delimited.ONE_COLUMN) else "csv"
@@ -100,12 +100,13 @@ def _text_container(text: Text, format: str | None, options: ReadOptions) -> Tab
 
 
 def _is_surely_header(header: delimited.Header, head: list[str]) -> bool:
-    """A plain line may read "cause, unknown", and none may be lost as a header or a title."""
-    names = set(map(plain, header.cells))
-    if any(len(cell) > 40 for cell in header.cells) and header.delimiter != "\t":
+    """A plain line may read "cause, unknown" or "hepatitis, a, b", and none may be lost as a header or a title."""
+    if not header.known or (header.known == 1 and any(map(str.strip, head[: header.place]))):
         return False
-    first = not any(map(str.strip, head[: header.place]))
-    return header.known > 1 or (header.known == 1 and first and (header.delimiter != "," or "text" in names))
+    if len(header.cells) == 1:
+        return has_text_column(header.cells, {}) or plain(header.cells[0]) in ("codes", "predicted")
+    like_prose = f"{header.delimiter} " in head[header.place] and header.delimiter != "\t"
+    return not like_prose or "text" in map(plain, header.cells) or header.known == len(header.cells)
 
 
 def _plain_records(name: str, lines: Iterator[str], lang: str | None) -> Iterator[Record]:

@@ -53,7 +53,7 @@ class Text:
         while True:
             block, start = start + file.read(_BLOCK) + file.readline(_BLOCK), b""
             if self.encoding == "ascii" and not block.isascii():
-                self.encoding = self._encoding_of(block)
+                self.encoding = self._encoding_of(block, rows)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
             try:
                 text = rest + decoder.decode(block, final=not block)
@@ -66,7 +66,7 @@ class Text:
             if not rows and text.startswith("\ufeff"):
                 self.byte_order_mark, text = "\ufeff", text.lstrip("\ufeff")
             if "\0" in text:
-                raise self._not_text()
+                raise self._not_text(rows + text.count("\n", 0, text.index("\0")) + 1)
             lines = io.StringIO(text, newline="").readlines()
             if lines and len(lines[0]) > limit:
                 raise IcdseqError(f"{self.name}, row {rows + 1}: longer than the limit of {limit:,} characters")
@@ -76,13 +76,13 @@ class Text:
             if not block:
                 return
 
-    def _encoding_of(self, block: bytes) -> str:
+    def _encoding_of(self, block: bytes, rows: int) -> str:
         from charset_normalizer import from_bytes
 
         if block[:2] in _UTF_16:
             return _UTF_16[block[:2]]
         if b"\0" in block:
-            raise self._not_text()
+            raise self._not_text(rows + block.count(b"\n", 0, block.index(0)) + 1)
         # One line decides, so that a stray byte later in a UTF-8 file is reported and does not garble the rest.
         sample = next(re.finditer(rb"[\x80-\xff][^\r\n]*", block))[0]
         if len(sample) > _BLOCK // 2:
@@ -97,8 +97,8 @@ class Text:
             raise IcdseqError(f"{self.name}: neither Unicode nor in a code page of {self._lang!r}; save it as UTF-8")
         raise IcdseqError(f"{self.name}: not Unicode; give its language with --lang, or save it as UTF-8")
 
-    def _not_text(self) -> IcdseqError:
+    def _not_text(self, row: int) -> IcdseqError:
         return IcdseqError(
-            f"{self.name}: holds NUL bytes, so it is binary, compressed, or UTF-16 with no byte-order mark; "
-            "save it as UTF-8 text or xlsx"
+            f"{self.name}, row {row}: a NUL byte; the file is damaged, binary, compressed, "
+            "or UTF-16 with no byte-order mark; save it as UTF-8 text or xlsx"
         )

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import BinaryIO, NamedTuple
 
 from icdseq.corpora.errors import IcdseqError
@@ -19,7 +20,7 @@ ONE_COLUMN = "\x1f"
 _DELIMITERS = "\t;,|"
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
-_NEEDS_CARE = re.compile(r"""[=+\-@](?<=['\s,;"].)|\r""")
+_MAY_BE_FORMULA = re.compile(r"[=+\-@](?<=['\s,;].)")
 _FIXED_FIELD = re.compile(r"[\d-]*|NULL")
 
 
@@ -180,10 +181,15 @@ def write_delimited(file: BinaryIO, rows: Iterable[Sequence[str]], delimiter: st
     """Write formula-safe UTF-8."""
     rows = iter(rows)
     while chunk := list(islice(rows, 200)):
-        buffer = io.StringIO()
-        csv.writer(buffer, delimiter=delimiter, lineterminator="\n").writerows(chunk)
-        text = buffer.getvalue()
-        # One search over many rows is much quicker than a look at each cell. csv would not quote a lone CR.
-        if _NEEDS_CARE.search(f"\n{text}"):
-            text = "".join(f"{join_row(map(_guarded, cells), delimiter)}\n" for cells in chunk)
+        # One search over many rows is much quicker than a look at each cell.
+        text = "\n".join([*map(delimiter.join, chunk), ""])
+        if _MAY_BE_FORMULA.search(f"\n{text}"):
+            chunk = [list(map(_guarded, cells)) for cells in chunk]
+            text = "\n".join([*map(delimiter.join, chunk), ""])
+        marks = text.count(delimiter) + text.count("\n")
+        if marks != sum(map(len, chunk)) or '"' in text or "\r" in text or len(chunk[0]) == 1:
+            # With CR in its line end, csv quotes a cell that holds one.
+            quoted: list[str] = []
+            csv.writer(SimpleNamespace(write=quoted.append), delimiter=delimiter).writerows(chunk)
+            text = "".join([f"{row[:-2]}\n" for row in quoted])
         file.write(text.encode())

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from icdseq.corpora import icd
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import delimited, names
-from icdseq.corpora.formats.cells import MISSING, as_text, plain
-from icdseq.corpora.formats.columns import HEADER_ROWS, column_named, missing_column
+from icdseq.corpora.formats.cells import MISSING, as_text, plain, read_year
+from icdseq.corpora.formats.columns import HEADER_ROWS, column_named, find_columns, missing_column
 from icdseq.corpora.formats.containers import open_container, open_table
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_TEXT, ReadOptions
@@ -73,44 +74,50 @@ def _is_entry(line: Line) -> bool:
 
 
 def _iris_columns(header: list[str]) -> _Columns | None:
-    code = column_named(header, "icd1")
-    if code is None:
+    text, code = column_named(header, "diagnosistext", "text") or 0, column_named(header, "icd1")
+    if code is None or code == text:
         return None
-    text = column_named(header, "diagnosistext", "text") or 0
     return _Columns(len(header), text, code, column_named(header, "icd2"), column_named(header, "yearend"))
 
 
-def _loose_rows(lines: list[str], by_position: bool) -> tuple[_Columns, Iterator[Row]] | None:
+def _loose_rows(lines: list[str], is_clef: bool) -> tuple[_Columns, Iterator[Row]] | None:
     """The rows of a CLEF or Iris dictionary, of whatever width. None if the file is an ordinary table."""
     header = delimited.find_header(lines[:HEADER_ROWS], {})
     columns, start, delimiter = _iris_columns(header.cells), header.place + 1, header.delimiter
+    if columns is None and is_clef and column_named(header.cells, "text", "icd1") is None:
+        named = find_columns("the dictionary", header.cells, {}) if header.known > 1 else {}
+        if "text" in named and "codes" in named:
+            columns = _Columns(len(header.cells), named["text"], named["codes"])
+        else:
+            delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in lines[:HEADER_ROWS]))
+            sample = [_cells(line, delimiter) for line in lines[:HEADER_ROWS]]
+            columns = _by_position(sample)
+            if columns and header.known < 2:
+                start = int(len(sample[0]) > columns.code and not any(map(_codes, sample[0])))
     if columns is None:
-        if not by_position or (header.known > 1 and delimiter != ";") or {"text", "codes"} <= set(header.cells):
-            return None
-        head = lines[:HEADER_ROWS]
-        delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in head))
-        sample = [delimited.split_line(line, delimiter) for line in head]
-        hits = Counter(index for cells in sample for index, cell in enumerate(cells) if index and _code(cell))
-        if not hits:
-            return None
-        code = min(index for index, count in hits.items() if 2 * count >= max(hits.values()))
-        width = Counter(map(len, sample)).most_common(1)[0][0]
-        columns = _Columns(width, 0, code, 3 if code == 1 and width > 3 else None)
-        has_header = not any(map(_code, sample[0])) and len(sample[0]) > code
-        start = header.place + 1 if header.known > 1 else int(has_header)
-    numbered = enumerate(lines[start:], start + 1)
-    return columns, ((row, _cells(line, delimiter)) for row, line in numbered)
+        return None
+    return columns, ((row, _cells(line, delimiter)) for row, line in enumerate(lines[start:], start + 1))
+
+
+def _by_position(sample: list[list[str]]) -> _Columns | None:
+    """The text is first, and the code is in the first column that is full of codes."""
+    hits = Counter(index for cells in sample for index, cell in enumerate(cells) if index and _codes(cell))
+    if not hits:
+        return None
+    code = min(index for index, count in hits.items() if 2 * count >= max(hits.values()))
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    return _Columns(width, 0, code, 3 if code == 1 and hits[3] else None)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     return delimited.split_line(line, delimiter) if '"' in line else line.rstrip("\r\n").split(delimiter)
 
 
-def _code(cell: str) -> str | None:
+def _codes(cell: str) -> tuple[str, ...]:
     try:
-        return icd.parse_code(cell)
+        return icd.parse_codes(cell)
     except IcdseqError:
-        return None
+        return ()
 
 
 def _entries(name: str, columns: _Columns, rows: Iterable[Row], lang: str | None, notes: list[str]) -> list[Line]:
@@ -132,21 +139,19 @@ def _entries(name: str, columns: _Columns, rows: Iterable[Row], lang: str | None
 def _entry(cells: list[str], columns: _Columns) -> tuple[str, tuple[str, ...], int] | None:
     """Text, codes and last year. Each unescaped semicolon in the text moves the later cells one to the right."""
     surplus = max(len(cells) - columns.width, 0) if columns.text < columns.code else 0
-    shifts = [
-        n for n in dict.fromkeys((surplus, 0)) if columns.code + n < len(cells) and _code(cells[columns.code + n])
-    ]
-    if not shifts:
+    shifts = [n for n in {surplus, 0} if columns.code + n < len(cells) and _codes(cells[columns.code + n])]
+    if len(shifts) != 1:  # "vitamin;B12;E538" reads both ways.
         return None
-    shift = min(shifts)
+    (shift,) = shifts
     text = ";".join(cells[columns.text : columns.text + shift + 1])
     first, second, end = (
         cells[at + shift].strip() if at is not None and at + shift < len(cells) else "" for at in columns[2:]
     )
-    codes = tuple(_code(cell) or "" for cell in (first, second) if cell and cell not in MISSING)
+    codes = [_codes(cell) for cell in (first, second) if cell and cell not in MISSING]
     if not text.strip() or text == "NULL" or len(text) > MAX_TEXT or not all(codes):
         return None
-    year = re.search(r"[1-9]\d{3}", end)
-    return text, tuple(dict.fromkeys(codes)), int(year[0]) if year else date.max.year
+    year = re.search(r"[1-9][0-9]{3}", read_year(end))
+    return text, tuple(dict.fromkeys(chain(*codes))), int(year[0]) if year else date.max.year
 
 
 def _bno_entries(path: Path, lang: str, notes: list[str]) -> list[Line]:
@@ -166,7 +171,7 @@ def _bno_entries(path: Path, lang: str, notes: list[str]) -> list[Line]:
     for row, (written, text) in enumerate(records, 1):
         # A fourth character H marks an undivided category.
         code = written[:3] if written[3:4] == "H" or written[:3] in terminal else written[:4]
-        if text and (code in known or (written[3:4] == "H" and _code(code))):
+        if text and (code in known or (written[3:4] == "H" and _codes(code))):
             entries[text, code] = Line(text, (code,), lang=lang, row=row)
         else:
             national.append(row)

@@ -9,7 +9,7 @@ from icdseq.corpora.formats.cells import age_in_years, as_text, read_sex
 from icdseq.corpora.formats.json_values import Values
 from icdseq.corpora.formats.keys import with_unique_keys
 from icdseq.corpora.formats.options import MAX_TEXT
-from icdseq.corpora.formats.source import Record, Source, row_error, too_long
+from icdseq.corpora.formats.source import Record, Source, blank_notes, row_error, too_long
 from icdseq.corpora.icd import parse_code
 from icdseq.corpora.records import PART_II, Line
 
@@ -29,12 +29,13 @@ class Document(NamedTuple):
 
 
 def read_fhir(name: str, values: Values, lang: str | None) -> Source:
-    return Source(name, "fhir", with_unique_keys(name, _records(name, values, lang)))
+    notes: list[str] = []
+    return Source(name, "fhir", with_unique_keys(name, _records(name, values, lang, notes)), notes)
 
 
-def _records(name: str, values: Values, lang: str | None) -> Iterator[Record]:
+def _records(name: str, values: Values, lang: str | None, notes: list[str]) -> Iterator[Record]:
     """A line's `row` is its certificate's place in the file."""
-    place = 0
+    place = blank = 0
     for row, value in values:
         if _object(value).get("resourceType") != "Bundle":
             raise row_error(name, row, "not a FHIR Bundle")
@@ -47,9 +48,11 @@ def _records(name: str, values: Values, lang: str | None) -> Iterator[Record]:
                 raise IcdseqError(f"{name}, certificate {place}: {error}") from None
             if any(len(line.text) > MAX_TEXT for line in record[1]):
                 raise too_long(name, row)
+            blank += not record[1]
             yield record
         if place == before:
             raise row_error(name, row, "the bundle holds no death certificate")
+    notes += blank_notes(name, blank)
 
 
 def _object(value: Any) -> Json:

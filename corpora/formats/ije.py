@@ -9,7 +9,7 @@ from icdseq.corpora.formats.cells import age_in_years, read_sex
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.keys import with_unique_keys
 from icdseq.corpora.formats.review import Review
-from icdseq.corpora.formats.source import CodedRecord, Record, Source, row_error
+from icdseq.corpora.formats.source import CodedRecord, Record, Source, blank_notes, row_error
 from icdseq.corpora.icd import is_external_cause, parse_code
 from icdseq.corpora.records import PART_II, CodedLine, Line
 
@@ -46,7 +46,7 @@ def _in_columns(written: str) -> tuple[str, bool]:
 
 
 def _records(text: Text, lines: Iterator[str], lang: str | None, notes: list[str]) -> Iterator[Record]:
-    void = 0
+    void = blank = 0
     for row, written in enumerate(lines, 1):
         record, in_bytes = _in_columns(written)
         found: list[Line] = []
@@ -60,11 +60,13 @@ def _records(text: Text, lines: Iterator[str], lang: str | None, notes: list[str
             else:
                 _check_length(record, ended=written.endswith(("\n", "\r")))
                 found = _lines(record, in_bytes, lang, row)
+                blank += not found
         except IcdseqError as error:
             raise row_error(text.name, row, error) from None
         yield written, found
     if void:
         notes.append(f"{text.name}: {void:,} void record(s) were passed over")
+    notes += blank_notes(text.name, blank)
 
 
 def _check_length(record: str, ended: bool) -> None:

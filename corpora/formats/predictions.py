@@ -61,20 +61,23 @@ def write_predictions(file: BinaryIO, format: str, source: Source, records: Iter
     own = own_header(source)
     header = [*own, *added_header(source, format == "jsonl")]
     delimiter = DELIMITERS.get(format)
-    rows = result_rows(source, records, format == "jsonl")
     if delimiter is None:
+        rows = result_rows(source, records, format == "jsonl")
         types = {**(source.table.types if source.table else {}), len(own) + RESULT.index("confidence"): "double"}
         write_rows(file, format, header, ([*cells, *added] for cells, added in rows), types)
         return
     if format == "csv" and source.table and source.table.delimiter == ";":
         delimiter = ";"  # The user's spreadsheet expects it.
-    strings = source.layout == "lines" or bool(source.table and source.table.delimiter)
-    write_delimited(file, chain([header], _text_rows(rows, strings)), delimiter)
+    write_delimited(file, chain([header], _text_rows(source, records)), delimiter)
 
 
-def _text_rows(rows: Iterator[tuple[Any, list[Any]]], strings: bool) -> Iterator[list[str]]:
-    for cells, (predicted, confidence, *rest) in rows:
-        yield [*(cells if strings else map(as_text, cells)), predicted, f"{confidence:.3f}", *rest]
+def _text_rows(source: Source, records: Iterable[CodedRecord]) -> Iterator[list[str]]:
+    if source.layout in ("table", "raw", "iris") and source.table and source.table.delimiter:
+        for cells, _, (answer,) in records:  # The usual case, and the one that runs to millions of rows.
+            yield [*cells, " ".join(answer.codes), f"{answer.confidence:.3f}", answer.review]
+        return
+    for cells, (predicted, confidence, *rest) in result_rows(source, records, detailed=False):
+        yield [*map(as_text, (*cells, predicted)), f"{confidence:.3f}", *map(as_text, rest)]
 
 
 def _details(answer: CodedLine, **place: str) -> tuple[list[dict[str, object]], list[dict[str, object]]]:

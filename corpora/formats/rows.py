@@ -26,7 +26,9 @@ def table_source(table: Table, options: ReadOptions, purpose: Purpose, people: P
     else:
         columns.pop("predicted", None)
     if layout == "certificates":
-        if "codes" in columns and not any(role.startswith("codes_") for role in columns):
+        texts = ", ".join(table.header[columns[role]] for role in LINE_ROLES if role in columns)
+        table.notes.append(f"{table.name}: read as a row a certificate, with its lines in {texts}")
+        if purpose == "reference" and "codes" in columns and not any(role.startswith("codes_") for role in columns):
             table.notes.append(f"{table.name}: codes for a whole certificate are not read; give codes_Ia and so on")
         shared = {role: index for role, index in columns.items() if role not in ("codes", "spans", "text", "line")}
         records = _split_certificates(table, columns, _line_records(table, shared, layout, options.lang, {}))

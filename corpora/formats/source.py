@@ -78,5 +78,9 @@ def line_place(name: str, line: Line, format: str) -> int:
     return line.number
 
 
+def blank_notes(name: str, certificates: int) -> list[str]:
+    return [f"{name}: {certificates:,} certificate(s) have no cause of death, and so no line"] if certificates else []
+
+
 def title_notes(name: str, rows: int) -> list[str]:
     return [f"{name}: {rows} row(s) above the header were taken as a title"] if rows else []
