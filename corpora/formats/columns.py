@@ -1,7 +1,7 @@
 """Find a table's header, and the column that plays each role."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from icdseq.corpora.errors import IcdseqError
@@ -60,8 +60,19 @@ def known_columns(cells: Iterable[str], named: Mapping[str, str]) -> int:
     """How many of a row's cells are names that mean something here."""
     names = {plain(cell) for cell in cells if len(cell) <= _LONGEST_NAME} - {""}
     known = names & (_known_names() | set(map(plain, named.values())))
-    lines = {name for name in names if labelled_line(name)}
+    lines = {name for name in names if _line_of(name, names)}
     return len(known | lines if len(lines) > 1 else known)
+
+
+def _line_of(name: str, names: Collection[str]) -> int | None:
+    """The line that a column holds. "texte" is not text e, and "linea" is line a only beside a line b."""
+    if name == "linea":
+        return 1 if "lineb" in names else None
+    if name in _known_names() or name in ("parte", "partie") or len(name) > _LONGEST_NAME:
+        return None
+    if len(name) == 1 and any(other in tier.split() for tier in _NAMES["text"] for other in names):
+        return None
+    return labelled_line(name)
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> int | None:
@@ -140,7 +151,7 @@ def find_columns(name: str, header: Sequence[str], named: Mapping[str, str], ski
     columns = _named_columns(name, header, named)
     settled = {_role(role) for role in named} | {skip}
     if "text" not in columns and not set(names) & set(_NAMES["text"][0].split()):
-        lines = _line_columns(header, names, columns, settled)
+        lines = _line_columns(name, header, names, columns, settled)
         if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES:
             columns = lines
             settled |= {"text", "line"}
@@ -195,7 +206,9 @@ def _named_columns(name: str, header: Sequence[str], named: Mapping[str, str]) -
     return columns
 
 
-def _line_columns(header: Sequence[str], names: list[str], named: dict[str, int], settled: set[str]) -> dict[str, int]:
+def _line_columns(
+    file: str, header: Sequence[str], names: list[str], named: dict[str, int], settled: set[str]
+) -> dict[str, int]:
     """The named columns, with those of each line and its codes."""
     roles = {number: role for role, number in LINE_ROLES.items()}
     columns = dict(named)
@@ -203,14 +216,14 @@ def _line_columns(header: Sequence[str], names: list[str], named: dict[str, int]
         if name == "id" or index in named.values() or len(name) > _LONGEST_NAME:
             continue
         codes = re.fullmatch(f"{_CODES_WORD}(.+)|(.+?){_CODES_WORD}", name)
-        if number := labelled_line(name):
+        if number := _line_of(name, names):
             role = roles[number]
         elif codes and (number := labelled_line(codes[1] or codes[2])):
             role = f"codes_{roles[number]}"
         else:
             continue
         if role in columns and role not in settled and role in LINE_ROLES:
-            raise IcdseqError(f"two columns could be line {role}; choose with --column {role}=NAME")
+            raise IcdseqError(f"{file}: two columns could be line {role}; choose with --column {role}=NAME")
         if role not in settled:
             columns.setdefault(role, index)
     if "Ic" in columns and "Id" not in settled | columns.keys():

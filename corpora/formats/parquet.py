@@ -1,5 +1,6 @@
 """Parquet tables, through the optional pyarrow."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -36,10 +37,9 @@ def read_parquet(file: BinaryIO, name: str) -> Table:
 
     with _parsing(name):
         parquet = pq.ParquetFile(file)
-        for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
-            chunks = [group.column(index) for index in range(group.num_columns)]
-            unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
-            check_unpacked(name, unpacked, sum(chunk.total_compressed_size for chunk in chunks))
+        # Not the sizes of the columns: asking for a damaged column's aborts the process.
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        check_unpacked(name, max((group.total_byte_size for group in groups), default=0), file.seek(0, io.SEEK_END))
         schema = parquet.schema_arrow
         return Table(name, "parquet", schema.names, _rows(parquet, name), types=dict(enumerate(schema.types)))
 

@@ -1,10 +1,11 @@
 """Excel workbooks."""
 
+import io
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain, islice
@@ -154,11 +155,21 @@ def write_workbook(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequenc
             if row > _MAX_ROWS:
                 raise IcdseqError(f"an xlsx sheet holds at most {_MAX_ROWS:,} rows; write CSV or Parquet")
             sheet.append([stored(value, row) for value in cells])
+        _save(book, file)
     except BaseException:
-        sheet.close()
-        sheet._writer.cleanup()  # The rows so far lie in a temporary file.
+        # The rows so far lie in a temporary file.
+        with suppress(Exception):
+            sheet.close()
+        with suppress(Exception):
+            sheet._writer.cleanup()
         raise
-    book.save(file)
+
+
+def _save(book: Any, file: BinaryIO) -> None:
+    """Through memory, because a ZipFile whose disk fills up prints a traceback when it is collected."""
+    packed = io.BytesIO()
+    book.save(packed)
+    file.write(packed.getbuffer())
 
 
 def _is_native(value: object) -> bool:
@@ -179,4 +190,4 @@ def rewrite_workbook(file: BinaryIO, table: Table, changes: Mapping[tuple[int, i
         book = load_workbook(table.file, rich_text=True)
     for (row, column), value in changes.items():
         book[table.sheet].cell(row, column).value = value  # type: ignore[assignment,unused-ignore]
-    book.save(file)
+    _save(book, file)

@@ -137,6 +137,11 @@ def test_a_row_a_certificate(tmp_path, header):
     ]
 
 
+@pytest.mark.parametrize("header", ["texte,code,linea", "Texte,CodeLine,partie", "testo,a,b"])
+def test_ordinary_names_are_not_taken_for_lines(tmp_path, header):
+    assert fields(read(tmp_path, f"{header}\nIDM,I219,1\n"), "text") == ["IDM"]
+
+
 def test_a_row_a_certificate_with_codes_and_no_key(tmp_path):
     lines = read(tmp_path, "Ia,Ia codes,II,codes_II\nIDM,I21.9,HTA,I10\nrien,,,\n")
     assert fields(lines, "certificate number codes") == [("#1", 1, ("I219",)), ("#1", 6, ("I10",)), ("#2", 1, ())]
