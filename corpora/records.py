@@ -1,6 +1,8 @@
 """The records that every reader gives and every writer takes."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -50,7 +52,7 @@ class CodedLine(NamedTuple):
     confidences: tuple[float, ...]
     confidence: float
     """The probability that the line's codes are exactly right."""
-    alternatives: tuple[Alternative, ...]
+    alternatives: Sequence[Alternative]
     """The next best codings, best first."""
     review: str
     """Why a person should look at the line; empty when it is accepted."""
@@ -63,3 +65,9 @@ def certificates(lines: Iterable[Line]) -> Iterator[list[Line]]:
             yield list(group)
         else:
             yield from ([line] for line in group)
+
+
+@lru_cache(maxsize=256)
+def language(tag: str | None) -> str | None:
+    """The language of a tag, whatever its case and region: "fr" for FR, fr-CA and fr_FR.UTF-8."""
+    return re.split(r"[-_.]", tag.strip().lower())[0] or None if tag else None

@@ -1,6 +1,8 @@
 """Text to words: tokenise, lower-case and fold accents, in that order."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 
 import regex
 
@@ -20,6 +22,8 @@ _DROPPED = [*range(0x300, 0x370), *range(0x591, 0x5C8), *range(0x64B, 0x660), 0x
 _FOLDS = dict.fromkeys(_DROPPED, "") | {
     ord(letter): plain for letter, plain in {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}.items()
 }
+_SOUNDS = str.maketrans("yjkqzw", "iiccsv", "h")
+_DOUBLED = re.compile(r"([a-z])(?=\1)")
 
 
 def fold(word: str) -> str:
@@ -43,3 +47,15 @@ def tokenised(text: str) -> str:
     parts = WORD.split(text)
     parts[1::2] = map(fold, parts[1::2])
     return " ".join(" ".join(parts).split())
+
+
+def plain_spellings(words: Sequence[str]) -> list[str]:
+    """Words spelt as they sound, so that haemorrhagia, hémorragie and emorragia look alike."""
+    joined = "\n".join(words).replace("ph", "f").replace("ae", "e").replace("oe", "e").translate(_SOUNDS)
+    return _DOUBLED.sub("", joined).split("\n") if words else []
+
+
+def stems(words: Sequence[str]) -> list[str]:
+    """Long words without the endings of gender and number; short ones, which may be abbreviations, as they are."""
+    spellings = plain_spellings(words)
+    return [word if len(word) < 5 else plain.rstrip("aeios") for word, plain in zip(words, spellings, strict=True)]

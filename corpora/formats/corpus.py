@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import dictionaries, folders, names
+from icdseq.corpora.formats import dictionaries, folders, names, parallel
 from icdseq.corpora.formats.columns import MissingColumn
 from icdseq.corpora.formats.options import ReadOptions
 from icdseq.corpora.formats.reading import DEFAULT_OPTIONS, open_lines
@@ -44,6 +44,8 @@ def read_dictionary(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Corpu
 def read_corpus(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = "training") -> Corpus:
     """The lines and dictionaries of a file or folder. Of the task's tree, only one part: `training` or `test`."""
     path, corpus = Path(path), Corpus()
+    if pair := parallel.parallel_pair(path):
+        return Corpus(list(parallel.read_parallel(*pair, options.lang)), files=list(pair))
     if not path.is_dir():
         if dictionaries.is_only_a_dictionary(path, options):
             return read_dictionary(path, options)

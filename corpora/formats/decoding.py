@@ -8,7 +8,8 @@ from itertools import chain
 from typing import BinaryIO
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.options import MAX_ROW, primary_language
+from icdseq.corpora.formats.options import MAX_ROW
+from icdseq.corpora.records import language
 
 _BLOCK = 1 << 20
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
@@ -33,7 +34,7 @@ _CODE_PAGES = {
 def code_page(lang: str | None) -> str | None:
     """The Windows code page of a language."""
     pages = {tag: page for page, tags in _CODE_PAGES.items() for tag in tags.split()} | {"sr-latn": "cp1250"}
-    return pages.get((lang or "").lower().replace("_", "-")) or pages.get(primary_language(lang))
+    return pages.get((lang or "").lower().replace("_", "-")) or pages.get(language(lang) or "")
 
 
 class Text:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import names
-from icdseq.corpora.formats.options import SUFFIXES, primary_language
+from icdseq.corpora.formats.options import SUFFIXES
+from icdseq.corpora.records import language
 
 _PART_FOLDERS = names.TRAINING_FOLDERS + names.TEST_FOLDERS
 
@@ -54,9 +55,9 @@ def of_language(folder: Path, files: list[Path], lang: str | None) -> list[Path]
     by_folder = any(names.folder_language(part) for path in files for part in path.relative_to(folder).parts[:-1])
     if not lang or not found or (len(found) == 1 and not by_folder):
         return files
-    if primary_language(lang) not in found:
+    if language(lang) not in found:
         raise IcdseqError(f"{folder}: has no files for --lang {lang}, only for {', '.join(sorted(found))}")
-    return [path for path in files if languages[path] in (None, primary_language(lang))]
+    return [path for path in files if languages[path] in (None, language(lang))]
 
 
 def _part_folder(relative: Path) -> str:

@@ -18,7 +18,7 @@ def with_unique_keys(name: str, records: Iterator[Record]) -> Iterator[Record]:
     for record in records:
         for line in record[1]:
             if line.certificate and line.number is not None:
-                hashes.append(hash((line.certificate, line.number)))
+                hashes.append(hash((line.lang, line.certificate, line.number)))
                 rows.append(line.row)
         if len(hashes) >= next_check:
             _check(name, hashes, rows)

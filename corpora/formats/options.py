@@ -61,11 +61,6 @@ def known_format(name: str) -> str:
     return name
 
 
-def primary_language(tag: str | None) -> str:
-    """`pt` for pt-BR or pt_BR."""
-    return (tag or "").replace("_", "-").partition("-")[0].lower()
-
-
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
     if unpacked > min(MAX_UNPACKED, max(MAX_ROW, MAX_PACKING * packed)):
         raise IcdseqError(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from icdseq.corpora.formats import clef, names
+from icdseq.corpora.formats import clef, names, parallel
 from icdseq.corpora.formats.columns import missing_column
 from icdseq.corpora.formats.options import ReadOptions
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source
@@ -28,6 +28,9 @@ def read_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[L
 
 def read_run(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Line]:
     """Like read_lines, with the codes of the `predicted` column where there is one. Text is optional."""
+    if parallel.is_generated(Path(path)):
+        yield from (Line("", codes, row=row) for row, codes in enumerate(parallel.read_hypotheses(Path(path)), 1))
+        return
     with open_lines(Path(path), options, "run") as (source, lines):
         if source.layout == "table" and source.table and "codes" not in source.columns:
             raise missing_column(source.name, source.table.header, "predicted")

@@ -1,0 +1,5 @@
+"""python -m icdseq, which is also how torchrun starts it."""
+
+from icdseq.cli import main
+
+main()

@@ -1,0 +1,132 @@
+"""The coder that users hold."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from icdseq.corpora import formats
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.records import CodedLine, Line
+from icdseq.datasets import Paths, as_paths
+from icdseq.seq2seq import folder
+from icdseq.seq2seq.coding import Pipeline
+from icdseq.seq2seq.decision import Panel
+from icdseq.seq2seq.house_terms import HouseTerms
+from icdseq.seq2seq.review import budget_threshold
+
+if TYPE_CHECKING:
+    import pandas
+
+DEFAULT_ACCURACY = 0.95
+
+
+class Coder:
+    """Codes lines with one model or several. Threads may share it, and it can be sent to other processes."""
+
+    def __init__(self, pipeline: Pipeline, accuracy: float = DEFAULT_ACCURACY) -> None:
+        self._pipeline, self.accuracy = pipeline, accuracy
+        thresholds = [model.calibration.threshold(accuracy) for model in pipeline.panel.models]
+        reached = [threshold for threshold in thresholds if threshold is not None]
+        self.threshold = max(reached, default=math.inf)
+        """The least confidence that is accepted; infinite if the tuning lines never reached the accuracy."""
+
+    @classmethod
+    def load(
+        cls,
+        path: Paths | None = None,
+        threads: int | None = None,
+        *,
+        dictionary: Paths = (),
+        dictionary_lang: str | None = None,
+        accuracy: float = DEFAULT_ACCURACY,
+        beam: int = 1,
+    ) -> "Coder":
+        """Load a model folder, several as an ensemble, or by default the bundled model.
+
+        `dictionary` wins on exact matches; its language is needed only if it is not saved as Unicode. `accuracy` is
+        the share of accepted lines that should be right.
+        """
+        if not 0 < accuracy <= 1:
+            raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
+        if beam < 1 or (threads is not None and threads < 1):
+            raise IcdseqError("the beam and the number of threads are at least 1")
+        models = [folder.load(each) for each in as_paths(path or ()) or [folder.BUNDLED]]
+        options = formats.ReadOptions(dictionary_lang)
+        entries = [
+            entry for each in as_paths(dictionary) for entry in formats.read_dictionary(each, options).dictionary
+        ]
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return cls(
+            Pipeline(Panel(models, beam), HouseTerms(entries) if entries else None, threads or min(cores, 4)), accuracy
+        )
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        """Every code that can be emitted."""
+        house_terms = self._pipeline.house_terms
+        return tuple(sorted({*self._pipeline.panel.codes, *(house_terms.codes if house_terms else ())}))
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(tag for model in self._pipeline.panel.models for tag in model.inventory.languages))
+
+    @property
+    def code_counts(self) -> dict[str, int]:
+        """How many training lines had each code."""
+        return dict(zip(self._pipeline.panel.codes, self._pipeline.panel.counts.tolist(), strict=True))
+
+    def code(
+        self, lines: Iterable[str | Line], lang: str | None = None, *, budget: float | None = None
+    ) -> list[CodedLine]:
+        """One answer for each line, in order. With a `budget`, that share of the lines goes to review, least sure first."""
+        records = [
+            Line(line, lang=lang) if isinstance(line, str) else _in_language(line, lang)
+            for line in ([lines] if isinstance(lines, str | Line) else lines)
+        ]
+        return self._pipeline.code(records, self._threshold([records], budget))
+
+    def code_file(
+        self,
+        source: str | Path,
+        output: str | Path | None = None,
+        options: formats.ReadOptions | None = None,
+        *,
+        format: str | None = None,
+        budget: float | None = None,
+        watch: Callable[[Sequence[CodedLine]], None] = lambda _: None,
+    ) -> formats.Written:
+        """Code a file of any size. With no `output`, write to standard output. `watch` sees each batch of answers."""
+        source, options = Path(source), options or formats.ReadOptions()
+        if budget is not None and str(source) == "-":
+            raise IcdseqError("a review budget needs two passes over the input, so give a file and not a pipe")
+        threshold = self._threshold(formats.batches_to_code(source, options), budget)
+
+        def code(lines: list[Line]) -> list[CodedLine]:
+            answers = self._pipeline.code(lines, threshold)
+            watch(answers)
+            return answers
+
+        return formats.code_file(source, Path(output) if output else None, code, options, format)
+
+    def code_frame(self, frame: "pandas.DataFrame", lang: str | None = None, **columns: str) -> "pandas.DataFrame":
+        """A copy with `predicted`, `confidence` and `review` added. Name unusual columns like `text="cause"`."""
+        return formats.code_frame(frame, self.code, formats.ReadOptions(lang, columns=columns))
+
+    def _threshold(self, batches: Iterable[list[Line]], budget: float | None) -> float:
+        if budget is None:
+            return self.threshold
+        if not 0 <= budget <= 1:
+            raise IcdseqError("the review budget is a share from 0 to 1, such as 0.1")
+        answers = (answer for batch in batches for answer in self._pipeline.code(batch, 0.0))
+        rows = np.fromiter(((answer.confidence, bool(answer.review)) for answer in answers), np.dtype((float, 2)))
+        return budget_threshold(rows[:, 0], rows[:, 1] > 0, budget)
+
+
+def _in_language(line: Line, lang: str | None) -> Line:
+    if not isinstance(line, Line):
+        raise TypeError(f"a line is a str or a Line, not {type(line).__name__}")
+    return line if line.lang or not lang else line._replace(lang=lang)

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats import FORMATS, ReadOptions
+from icdseq.preprocessing import levels
+
+
+class Unit(StrEnum):
+    LINE = "line"
+    CERTIFICATE = "certificate"
+
+
+Lang = Annotated[str | None, Option(help="The text's language, such as fr.", show_default=False)]
+Langs = Annotated[
+    list[str] | None, Option("--lang", help="The language. Repeat it for several, in the order of --data.")
+]
+Models = Annotated[
+    list[Path] | None, Option("--model", help="A model folder; several make an ensemble.", show_default="bundled")
+]
+Data = Annotated[list[Path] | None, Option("--data", help="A coded file or folder. Repeat it for several.")]
+Dictionaries = Annotated[
+    list[Path] | None, Option("--dictionary", help="Terms with their codes. Repeat it for several.")
+]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="ROLE=NAME", help="Name a column, such as text=cause.")
+]
+InputFormat = Annotated[str | None, Option(help="The input's format, where its name does not tell.")]
+Format = Annotated[str | None, Option(help=f"The output's format, where its name does not tell: {', '.join(FORMATS)}.")]
+Output = Annotated[Path | None, Option(help="The file to write.", show_default="standard output")]
+Accuracy = Annotated[float, Option(help="The share of accepted lines that should be right; the rest go to review.")]
+Threads = Annotated[int | None, Option(min=1, show_default="the cores, up to 4", help="How many threads code.")]
+Level = Annotated[levels.Level, Option(help="What an example is: a line, a whole certificate, or one term.")]
+Seed = Annotated[int, Option(min=0, help="Fixes everything that is random.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote to --out.")]
+ScoreUnit = Annotated[
+    Unit | None,
+    Option("--unit", help="What to match codes within.", show_default="certificate for raw CLEF files, else line"),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def read_options(
+    lang: str | None, columns: list[str] | None, format: str | None = None, code_separator: str = " "
+) -> ReadOptions:
+    pairs = [column.partition("=") for column in columns or ()]
+    if not all(equals for _, equals, _ in pairs):
+        raise IcdseqError("--column takes ROLE=NAME, such as text=cause")
+    return ReadOptions(lang, format, {role.strip().lower(): name for role, _, name in pairs}, code_separator)

@@ -1,0 +1,29 @@
+"""icdseq serve"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from icdseq.coder import DEFAULT_ACCURACY, Coder
+from icdseq.commands import options
+from icdseq.commands.terminal import say_if_unreachable
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    host: Annotated[str, Option(help="Anything but loopback needs a token in ICDSEQ_TOKEN.")] = "127.0.0.1",
+    database: Annotated[
+        Path | None, Option(help="Where review work is kept.", show_default="in the user's data folder")
+    ] = None,
+    models: options.Models = None,
+    dictionaries: options.Dictionaries = None,
+    accuracy: options.Accuracy = DEFAULT_ACCURACY,
+) -> None:
+    """Serve the review page and the HTTP API."""
+    from icdseq.service import server
+
+    coder = Coder.load(models, dictionary=dictionaries or (), accuracy=accuracy)
+    say_if_unreachable(coder)
+    server.serve(coder, host=host, port=port, database=database, token=os.environ.get("ICDSEQ_TOKEN") or None)

@@ -1,0 +1,54 @@
+"""What commands show people. Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from icdseq.coder import Coder
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        print(printable(name).ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+
+
+def say_if_unreachable(coder: Coder) -> None:
+    if coder.threshold > 1:
+        say(
+            f"this model did not reach {coder.accuracy:.1%} accuracy on its tuning lines, so its codes all go to review; "
+            "`icdseq info` shows what it reached, and --accuracy asks for less"
+        )
+
+
+@contextmanager
+def progress_bar(total: float | None) -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the amount done and a caption. A log gets a line for each tenth instead."""
+    if not sys.stderr.isatty():
+        shown = 0
+
+        def log(done: float, caption: str) -> None:
+            nonlocal shown
+            if total and (tenth := int(10 * done / total)) > shown and tenth < 10:
+                shown = tenth
+                say(f"{done / total:4.0%} {caption}")
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, caption: bar.update(task, completed=done, description=caption)

@@ -1,0 +1,64 @@
+"""icdseq train"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from icdseq import trainer
+from icdseq.commands import options
+from icdseq.commands.terminal import progress_bar, say
+from icdseq.datasets import say_nothing
+from icdseq.preprocessing.levels import Level
+from icdseq.seq2seq.folder import read_manifest
+from icdseq.seq2seq.schedule import Schedule
+
+
+def train(
+    out: Annotated[Path, Option(help="The model folder to write.")],
+    langs: options.Langs = None,
+    data: options.Data = None,
+    dictionaries: options.Dictionaries = None,
+    dev: Annotated[Path | None, Option(help="Coded lines to tune on.", show_default="held out from --data")] = None,
+    level: options.Level = Level.LINE,
+    from_scratch: Annotated[bool, Option("--from-scratch", help="Do not start from the bundled model.")] = False,
+    minutes: Annotated[float | None, Option(help="Train for at most this long.")] = None,
+    epochs: Annotated[float | None, Option(help="Train for at most this many passes over the data.")] = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    columns: options.Columns = None,
+) -> None:
+    """Train a model on coded lines and dictionaries, or with neither, on the lexicon and official titles."""
+    is_first_process = os.environ.get("RANK", "0") == "0"
+    tell = say if is_first_process else say_nothing
+    has_begun = False
+    with progress_bar(1.0 if is_first_process else None) as show:
+
+        def watch(schedule: Schedule) -> None:
+            nonlocal has_begun
+            if schedule.rounds and not has_begun:
+                tell(f"resuming at {schedule.progress:.0%}")
+            has_begun = True
+            show(schedule.progress, "training" if schedule.score is None else f"tuning F1 {schedule.score:.4f}")
+
+        trainer.train(
+            out,
+            langs or (),
+            data or (),
+            dictionaries or (),
+            dev=dev or (),
+            level=level,
+            from_scratch=from_scratch,
+            minutes=minutes,
+            epochs=epochs,
+            seed=seed,
+            overwrite=overwrite,
+            options=options.read_options(None, columns),
+            say=tell,
+            watch=watch,
+        )
+    if is_first_process:
+        facts = read_manifest(out)["training"]
+        tuning = f"; F1 {facts['tuning_f1']} on {facts['tuning_lines']:,} tuning lines" if facts["tuning_lines"] else ""
+        say(f"wrote {out} after {facts['seconds']} s{', stopping early' if facts['stopped_early'] else ''}{tuning}")

@@ -1,0 +1,229 @@
+"""Find which words of a line carry each of its codes."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from icdseq.corpora.records import Line
+from icdseq.preprocessing.normalise import stems
+from icdseq.preprocessing.tokens import EDGE, SYMBOL, WHOLE_TEXT, tokenise
+
+MOST_CODES = 6
+"""The most codes that one term can make."""
+SHORT_LINE = 8
+"""A line of one code and up to this many words is a term as it stands."""
+_REACH = 5  # how far a word of a term may stand from its rarest word
+_LEAST_LIKENESS = 0.4
+_MOST_WORDINGS = 40
+
+Stems = tuple[str, ...]
+Place = tuple[int, int]  # from one word up to another
+
+
+class Term(NamedTuple):
+    """Characters `start` to `end` of a text make these codes."""
+
+    start: int
+    end: int
+    codes: tuple[str, ...]
+
+
+class Example(NamedTuple):
+    line: Line
+    terms: tuple[Term, ...]
+    unaligned: int = 0
+    """How many of the line's codes share a guessed stretch of text, or have none."""
+
+
+class _Text(NamedTuple):
+    stems: Stems
+    starts: list[int]
+    ends: list[int]
+    gaps: list[int]
+
+
+def whole(line: Line) -> Example:
+    """The line as a single term."""
+    return Example(line, (Term(0, len(line.text), line.codes[:MOST_CODES]),) if line.codes else ())
+
+
+def as_marked(entry: Line) -> Example:
+    """A dictionary's entry as the terms that its spans mark, or else as one term."""
+    return Example(entry, _merge(entry.spans)) if entry.spans else whole(entry)
+
+
+def mark_terms(dictionary: Sequence[Line]) -> list[Line]:
+    """The entries, with spans in those that only string other entries together."""
+    several = list({entry for entry in dictionary if len(entry.codes or ()) > 1 and not entry.spans})
+    aligner = _Aligner(several, [entry for entry in dictionary if len(entry.codes or ()) == 1]) if several else None
+    marked = {entry: entry._replace(spans=aligner.exact_spans(entry)) for entry in several if aligner}
+    return [marked.get(entry, entry) for entry in dictionary]
+
+
+def align(lines: Sequence[Line], dictionary: Sequence[Line] = ()) -> list[Example]:
+    """Use the corpus's spans; else known wordings of each code, exact and then similar; else the order of codes."""
+    open_lines = {(line.text, line.codes or ()) for line in lines if line.codes and not _has_spans(line)}
+    aligner = _Aligner(lines, dictionary) if open_lines else None
+    found = {key: aligner.terms(*key) for key in open_lines} if aligner else {}
+    return [
+        Example(line, _merge(line.spans)) if _has_spans(line) else Example(line, *found[line.text, line.codes or ()])
+        for line in lines
+    ]
+
+
+def _has_spans(line: Line) -> bool:
+    return {code for code, _, _ in line.spans} == set(line.codes or ())
+
+
+def _merge(spans: Iterable[tuple[str, int, int]]) -> tuple[Term, ...]:
+    """Spans that start together are one term with several codes."""
+    terms = []
+    for start, group in groupby(sorted(spans, key=lambda span: span[1]), lambda span: span[1]):
+        codes, _, ends = zip(*group, strict=True)
+        terms.append(Term(start, max(ends), tuple(dict.fromkeys(codes))[:MOST_CODES]))
+    return tuple(terms)
+
+
+def _read(texts: Iterable[str]) -> dict[str, _Text]:
+    distinct = list(dict.fromkeys(texts))
+    tokens = tokenise(distinct)
+    stem = np.array(stems(tokens.words), object)[tokens.word].tolist()
+    starts, ends, gaps = tokens.start.tolist(), tokens.end.tolist(), tokens.gap.tolist()
+    bounds = np.searchsorted(tokens.text, np.arange(len(distinct) + 1)).tolist()
+    return {
+        text: _Text(tuple(stem[a:b]), starts[a:b], ends[a:b], gaps[a:b])
+        for text, (a, b) in zip(distinct, pairwise(bounds), strict=True)
+    }
+
+
+class _Aligner:
+    def __init__(self, lines: Sequence[Line], dictionary: Sequence[Line]) -> None:
+        stated = [(entry.text, code) for entry in dictionary for code in entry.codes or ()]
+        stated += [(line.text[start:end], code) for line in lines for code, start, end in line.spans]
+        stated += [pair for line in lines for pair in zip(line.standard, line.codes or (), strict=False)]
+        coded = Counter((line.text, line.codes or ()) for line in lines)
+        self.texts = _read([*(text for text, _ in stated), *(text for text, _ in coded)])
+        self.stated = {(self.texts[text].stems, code) for text, code in stated}
+
+        self.wordings: dict[str, Counter[Stems]] = defaultdict(Counter)
+        for text, code in stated:
+            self.wordings[code][self.texts[text].stems] += 1
+        for (text, codes), count in coded.items():
+            if len(codes) == 1 and len(self.texts[text].stems) <= SHORT_LINE:
+                self.wordings[codes[0]][self.texts[text].stems] += count
+        self.in_texts = Counter(stem for text in self.texts.values() for stem in set(text.stems))
+        self.rarity = {stem: math.log((len(self.texts) + 1) / count) for stem, count in self.in_texts.items()}
+        self.models = self._models(coded)
+
+    def _models(self, coded: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, list[tuple[set[str], float]]]:
+        """What each code's term may look like, and how far to trust a likeness to it."""
+        with_code: dict[str, list[set[str]]] = defaultdict(list)
+        with_stem: Counter[str] = Counter()
+        for text, codes in coded:
+            present = set(self.texts[text].stems)
+            with_stem.update(present)
+            for code in codes:
+                with_code[code].append(present)
+        models = {}
+        for code, texts in with_code.items():
+            own = self.wordings[code].most_common(_MOST_WORDINGS)
+            models[code] = [(set(wording), 1.0) for wording, _ in own]
+            for ancestor in {code[:3], code[:4]} - {code}:
+                models[code] += [(set(wording), 0.8) for wording, _ in self.wordings[ancestor].most_common(5)]
+            # A word that comes and goes with the code stands in where no wording of it is known.
+            for stem, count in Counter(stem for present in texts for stem in present).items():
+                dice = 2 * count / (len(texts) + with_stem[stem])
+                if count > 1 and dice > _LEAST_LIKENESS:
+                    models[code].append(({stem}, _LEAST_LIKENESS + dice / 4))
+        return models
+
+    def terms(self, written: str, codes: tuple[str, ...]) -> tuple[tuple[Term, ...], int]:
+        """The line's terms, and how many codes could not be aligned."""
+        text, codes = self.texts[written], tuple(dict.fromkeys(codes))
+        is_term = len(codes) == 1 and len(text.stems) <= SHORT_LINE
+        places = self._exact(text.stems, codes, stated_only=is_term)
+        for code in codes:
+            if code not in places and not is_term:
+                taken = {word for found in places.values() for place in found for word in range(*place)}
+                if place := self._similar(text, code, taken):
+                    places[code] = [place]
+        unaligned = _place_by_order(text, codes, places)
+        spans = [(code, text.starts[a], text.ends[b - 1]) for code in codes for a, b in places.get(code, ())]
+        return _merge(spans), unaligned
+
+    def exact_spans(self, line: Line) -> tuple[tuple[str, int, int], ...]:
+        """A span for each code if each has words of its own; else none."""
+        text, codes = self.texts[line.text], line.codes or ()
+        places = sorted((*found[0], code) for code, found in self._exact(text.stems, codes, stated_only=True).items())
+        if len(places) < len(codes) or any(one[1] > other[0] for one, other in pairwise(places)):
+            return ()
+        return tuple((code, text.starts[a], text.ends[b - 1]) for a, b, code in places)
+
+    def _exact(self, words: Stems, codes: Sequence[str], stated_only: bool) -> dict[str, list[Place]]:
+        matches = [
+            (a, b, code)
+            for code in codes
+            for wordings in [self.wordings[code]]
+            for a in range(len(words))
+            for b in range(a + 1, min(a + SHORT_LINE, len(words)) + 1)
+            if words[a:b] in wordings and (not stated_only or (words[a:b], code) in self.stated)
+        ]
+        places: dict[str, list[Place]] = defaultdict(list)
+        taken: set[int] = set()
+        matches.sort(key=lambda match: match[0] - match[1])
+        for a, b, code in matches:
+            if taken.isdisjoint(range(a, b)):
+                places[code].append((a, b))
+                taken.update(range(a, b))
+        for a, b, code in matches:  # A code found only within another's term shares its words.
+            places.setdefault(code, [(a, b)])
+        return dict(places)
+
+    def _similar(self, text: _Text, code: str, taken: set[int]) -> Place | None:
+        """The stretch that holds the most telling words of one of the code's wordings."""
+        positions = defaultdict(list)
+        for position, stem in enumerate(text.stems):
+            positions[stem].append(position)
+        best, best_likeness = None, _LEAST_LIKENESS
+        for model, trust in self.models[code]:
+            shared = model & positions.keys()
+            if not shared:
+                continue
+            weights = {stem: self.rarity[stem] ** 2 for stem in model}
+            for anchor in positions[max(sorted(shared), key=weights.__getitem__)]:
+                nearest = (min(positions[stem], key=lambda position: abs(position - anchor)) for stem in shared)
+                near = sorted(position for position in nearest if abs(position - anchor) <= _REACH)
+                while len(near) > 1 and weights[text.stems[near[0]]] < weights[text.stems[anchor]] / 5:
+                    del near[0]  # A term does not start with "of".
+                found = sum(weights[text.stems[position]] * (0.6 if position in taken else 1) for position in near)
+                likeness = trust * math.sqrt(found / math.fsum(weights.values()))
+                if likeness > best_likeness and EDGE not in text.gaps[near[0] : near[-1]]:
+                    best, best_likeness = (near[0], near[-1] + 1), likeness
+        return best
+
+
+def _place_by_order(text: _Text, codes: Sequence[str], places: dict[str, list[Place]]) -> int:
+    """Give codes with no place the free words between their neighbours. Return how many that left in doubt."""
+    unaligned = 0
+    for is_placed, group in groupby(enumerate(codes), lambda item: item[1] in places):
+        if is_placed:
+            continue
+        indices, run = zip(*group, strict=True)
+        before = min(places[codes[indices[0] - 1]]) if indices[0] and codes[indices[0] - 1] in places else None
+        after = max(places[codes[indices[-1] + 1]]) if indices[-1] + 1 < len(codes) else None
+        start, end = before[1] if before else 0, after[0] if after else len(text.stems)
+        cuts = [start, *(word + 1 for word in range(start, end - 1) if text.gaps[word] < SYMBOL), end]
+        if not 0 < end - start <= WHOLE_TEXT:
+            unaligned += len(run)
+            if (neighbour := before or after) and len(text.stems) <= WHOLE_TEXT:
+                places.update(dict.fromkeys(run, [neighbour]))
+        elif len(cuts) - 1 == len(run):
+            places.update({code: [place] for code, place in zip(run, pairwise(cuts), strict=True)})
+        else:
+            unaligned += len(run) if len(codes) > 1 else 0
+            places.update(dict.fromkeys(run, [(start, end)]))
+    return unaligned

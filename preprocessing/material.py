@@ -1,0 +1,147 @@
+"""Gather what a model is to learn from, and set some of it aside for tuning."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from icdseq.corpora import lexicon
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.records import Line
+from icdseq.preprocessing.align import Example, align, mark_terms
+from icdseq.preprocessing.augment import Augmenter, Material
+from icdseq.preprocessing.edition import code_counts, renamed, to_coarser, to_finer
+from icdseq.preprocessing.levels import Level, at_level, in_sentences, term_lines
+from icdseq.preprocessing.normalise import wording
+from icdseq.preprocessing.reference import reference_entries
+from icdseq.preprocessing.split import hold_out
+
+_DICTIONARY_WEIGHT = 0.25
+_REHEARSAL = 1000  # The lexicon weighs at most this many real lines, which keeps a small corpus from erasing it.
+_USUAL_JOINING = 0.45
+_CATCH_UP = 4  # how much more often held-out material is shown once it is let in
+_INVENTED_TUNING_LINES = 4000
+
+
+class Plan(NamedTuple):
+    first: Material
+    """What is learnt before the confidence is fitted."""
+    whole: Material
+    """What is learnt after: the same, and what was held out."""
+    emphasis: list[float]
+    tuning: list[Line]
+    tuning_is_real: bool
+
+
+def own_edition(
+    lines: Sequence[Line], dictionary: Sequence[Line], base_codes: Sequence[str]
+) -> tuple[list[Line], dict[str, str]]:
+    """The dictionary in the corpus's edition, and the names in that edition of another model's codes."""
+    own = code_counts(lines)
+    coarser = to_coarser(code_counts(dictionary), own)
+    dictionary = [renamed(entry, coarser) for entry in dictionary]
+    listed = own + code_counts(dictionary)
+    return dictionary, to_finer(base_codes, listed) | to_coarser(base_codes, listed) | to_coarser(base_codes, own)
+
+
+def plan_reference(languages: Sequence[str], dev: Sequence[Line], seed: int) -> Plan:
+    """With no data of the user's: the lexicon and the official titles."""
+    entries = {lang: reference_entries(lang, with_titles=True) for lang in languages}
+    if missing := [lang for lang in languages if not entries[lang]]:
+        raise IcdseqError(
+            f"there are no titles or lexicon for {', '.join(missing)}; give examples with --data or --dictionary"
+        )
+    weights = [weight for each in entries.values() for _, weight in each]
+    scale = len(weights) / sum(weights)
+    phrases = {lang: lexicon.phrases(lang) for lang in languages if lang in lexicon.FOLDERS}
+    return _plan_without_lines(
+        Material(
+            (),
+            [e for lang in languages for e in mark_terms([line for line, _ in entries[lang]])],
+            [weight * scale for weight in weights],
+            phrases,
+            _USUAL_JOINING,
+        ),
+        dev,
+        seed,
+    )
+
+
+def plan_corpus(
+    lines: Sequence[Line],
+    dictionary: Sequence[Line],
+    dev: Sequence[Line],
+    level: Level,
+    seed: int,
+    renames: Mapping[str, str] | None,
+) -> Plan:
+    """`renames` is given when training starts from the bundled model, whose lexicon is then rehearsed."""
+    parts = hold_out([] if dev else lines, seed)
+    lines = list(lines) if dev else [*parts.train, *parts.tune]
+    languages = (
+        sorted({line.lang for line in (*lines, *dictionary) if line.lang} & lexicon.FOLDERS.keys())
+        if renames is not None
+        else []
+    )
+    known = [
+        (renamed(line, renames or {}), weight) for lang in languages for line, weight in reference_entries(lang, False)
+    ]
+    aligned = align(lines, [*dictionary, *(line for line, _ in known)])
+    known = _undisputed(known, [*term_lines(aligned), *dictionary])
+    weights = [_DICTIONARY_WEIGHT if lines else 1.0] * len(dictionary)
+    scale = min(_REHEARSAL, 3 * (len(lines) + sum(weights))) / sum(weight for _, weight in known) if known else 0
+    several = sum(len(example.terms) > 1 for example in aligned)
+    material = Material(
+        (),
+        mark_terms([*dictionary, *(line for line, _ in known)]),
+        [*weights, *(weight * scale for _, weight in known)],
+        {lang: lexicon.phrases(lang) for lang in languages if len(lines) < _REHEARSAL},
+        (several + _USUAL_JOINING * 50) / (len(lines) + 50),
+    )
+    if not lines:
+        return _plan_without_lines(material, dev, seed)
+    count = len(lines) - len(parts.tune)
+    first, held = (_examples(some, level) for some in (aligned[:count], aligned[count:]))
+    emphasis = [1.0] * len(first) + [_CATCH_UP] * len(held) + [1.0] * len(material.dictionary)
+    return Plan(
+        replace(material, examples=first), replace(material, examples=first + held), emphasis, [*dev, *parts.tune], True
+    )
+
+
+def _examples(aligned: Sequence[Example], level: Level) -> list[Example]:
+    return in_sentences(at_level(aligned, level))
+
+
+def _undisputed(known: list[tuple[Line, float]], own: Sequence[Line]) -> list[tuple[Line, float]]:
+    """The lexicon less the user's own wordings, and less the codes whose wordings the user mostly codes otherwise."""
+    codings: dict[str, Counter[tuple[str, ...] | None]] = defaultdict(Counter)
+    for (text, codes), count in Counter((line.text, line.codes) for line in own).items() if known else ():
+        codings[wording(text)][codes] += count
+    keys = [wording(line.text) for line, _ in known]
+    agreement: Counter[tuple[str, ...] | None] = Counter()
+    for key, (line, _) in zip(keys, known, strict=True):
+        if key in codings:
+            agreement[line.codes] += 2 * codings[key][line.codes] - codings[key].total()
+    return [
+        entry for key, entry in zip(keys, known, strict=True) if key not in codings and agreement[entry[0].codes] >= 0
+    ]
+
+
+def _plan_without_lines(material: Material, dev: Sequence[Line], seed: int) -> Plan:
+    """Tune on invented lines: half from entries that are learnt, and half from entries that are held out."""
+    if dev:
+        return Plan(material, material, [], list(dev), True)
+    rng = random.Random(seed)
+    is_held = [number and rng.random() < 0.03 for number in range(len(material.dictionary))]
+
+    def only(held: bool) -> Material:
+        chosen = [number for number, each in enumerate(is_held) if each == held]
+        return replace(
+            material, dictionary=[material.dictionary[n] for n in chosen], weights=[material.weights[n] for n in chosen]
+        )
+
+    count = min(sum(is_held), _INVENTED_TUNING_LINES // 2)
+    tuning = [example.line for held in (False, True) if count for example, _ in Augmenter(only(held)).draw(count, rng)]
+    rng.shuffle(tuning)
+    return Plan(only(False), material, [_CATCH_UP if each else 1.0 for each in is_held], tuning, False)

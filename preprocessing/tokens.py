@@ -1,0 +1,117 @@
+"""Many texts as flat arrays of words, cut into windows that the network can read at once."""
+
+import unicodedata
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icdseq.preprocessing.normalise import WORD, fold
+
+Array = NDArray[Any]
+Key = TypeVar("Key", bound=Hashable)
+
+LINE_BREAK = " ¶ "
+"""What stands between the lines of a certificate that is read whole."""
+WHOLE_TEXT = 40
+"""A text of up to this many words is one window; a longer one has a window for each sentence."""
+LONGEST_WINDOW = 64
+
+# What can stand between two words, strongest break first.
+_PUNCTUATION = ("¶", ".!?。।", ";", ":", ",、،", "([", ")]", "/\\|", "+&", "><=→")
+NEXT_LINE, FULL_STOP = 0, 1
+DASH, SYMBOL, HYPHEN, SPACE, EDGE = range(len(_PUNCTUATION), len(_PUNCTUATION) + 5)
+GAP_KINDS = EDGE + 1
+
+
+@dataclass
+class Tokens:
+    """Every array but `bounds` has one entry for each word of each text, in order."""
+
+    words: list[str]
+    """The distinct words."""
+    word: Array
+    """Index into `words`."""
+    text: Array
+    """Index of the text that the word is in."""
+    start: Array
+    end: Array
+    gap: Array
+    """The kind of gap after the word; EDGE at the end of a window."""
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Window i is the words from bounds[i] up to bounds[i + 1]."""
+        return np.concatenate([[0], np.flatnonzero(self.gap == EDGE) + 1])
+
+    @cached_property
+    def window(self) -> Array:
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @cached_property
+    def room(self) -> Array:
+        """How many words are left in the window, this one included."""
+        room: Array = self.bounds[self.window + 1] - np.arange(len(self.word))
+        return room
+
+    def covering(self, text: Array, start: Array, end: Array) -> tuple[Array, Array]:
+        """The first and last word of character spans, kept to one window. A span with no word has last < first."""
+        base = self.text << 32
+        first = np.searchsorted(base + self.end, (text << 32) + start, side="right")
+        last = np.searchsorted(base + self.start, (text << 32) + end) - 1
+        return first, np.minimum(last, first + np.append(self.room, 0)[first] - 1)
+
+
+def tokenise(texts: Sequence[str]) -> Tokens:
+    parts = WORD.split("\n".join(texts))  # gap, word, gap, ..., gap
+    offsets = np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)))
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
+    origins = np.cumsum(sizes) - sizes
+    start, end = offsets[0:-1:2], offsets[1::2]
+    text = np.searchsorted(origins, start, side="right") - 1
+
+    written, word = number(parts[1::2])
+    words, folded = number(list(map(fold, written)))
+    gaps, gap = number(parts[2::2])
+    kind = np.array(list(map(_gap_kind, gaps)), np.int64)[gap]
+    counts = np.bincount(text, minlength=len(texts))
+    ends = np.cumsum(counts)
+    kind[ends[counts > 0] - 1] = EDGE
+    for long in np.flatnonzero(counts > WHOLE_TEXT):
+        _cut_into_windows(kind[ends[long] - counts[long] : ends[long]])
+    return Tokens(words, folded[word], text, start - origins[text], end - origins[text], kind)
+
+
+def number(items: Sequence[Key]) -> tuple[list[Key], Array]:
+    """The distinct items in order of appearance, and each item's index among them."""
+    distinct = list(dict.fromkeys(items))
+    index = dict(zip(distinct, range(len(distinct)), strict=True))
+    return distinct, np.fromiter(map(index.__getitem__, items), np.int64, len(items))
+
+
+def _gap_kind(gap: str) -> int:
+    # Apostrophes, quotes and kinds of space vary with the keyboard, so they all count as a space.
+    gap = unicodedata.normalize("NFKC", gap)
+    signs = {sign for sign in gap if sign not in "'\"`ʼ" and unicodedata.category(sign)[0] in "PS"} - set("‘’“”„«»")
+    if not signs:
+        return SPACE
+    for kind, members in enumerate(_PUNCTUATION):
+        if not signs.isdisjoint(members):
+            return SYMBOL if gap == "." else kind  # The dot of "2.5" ends no sentence.
+    if all(unicodedata.category(sign) == "Pd" for sign in signs):
+        return HYPHEN if len(gap) == 1 else DASH
+    return SYMBOL
+
+
+def _cut_into_windows(gap: Array) -> None:
+    """Mark, in place, the ends of one long text's sentences, and cut overlong ones at their strongest break."""
+    gap[gap <= FULL_STOP] = EDGE
+    start = 0
+    for end in np.flatnonzero(gap == EDGE) + 1:
+        while end - start > LONGEST_WINDOW:
+            start += LONGEST_WINDOW - int(gap[start + LONGEST_WINDOW // 2 : start + LONGEST_WINDOW][::-1].argmin())
+            gap[start - 1] = EDGE
+        start = int(end)

@@ -1,0 +1,203 @@
+"""Train a model: learn, fit the confidence on held-out lines, learn those too, and write the folder."""
+
+import gc
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import distributed
+
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.records import Line
+from icdseq.preprocessing.levels import Level
+from icdseq.preprocessing.material import Plan, own_edition, plan_corpus, plan_reference
+from icdseq.seq2seq import folder, transfer
+from icdseq.seq2seq.calibration import Calibration
+from icdseq.seq2seq.checkpoint import Checkpoint
+from icdseq.seq2seq.course import ROUND, Course, take_inventory
+from icdseq.seq2seq.decision import Panel
+from icdseq.seq2seq.export import TorchRuntime
+from icdseq.seq2seq.learner import Learner
+from icdseq.seq2seq.marks import mark_count
+from icdseq.seq2seq.model import Model, Table
+from icdseq.seq2seq.network import Network, Shape
+from icdseq.seq2seq.runtime import OnnxRuntime
+from icdseq.seq2seq.schedule import Schedule
+from icdseq.seq2seq.tuning import are_enough, calibrate, tuning_f1
+
+_EPOCHS = 40
+_LEAST_ROUNDS = 20
+_CALIBRATE_AT = 0.8
+_FINE_TUNING_RATE = 0.4
+_CHECKED_LINES = 1500
+CHECKPOINT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    languages: tuple[str, ...] = ()
+    """Whose lexicon and titles to learn when there is no data."""
+    level: Level = Level.LINE
+    from_scratch: bool = False
+    minutes: float | None = None
+    epochs: float | None = None
+    seed: int = 0
+
+
+def train(
+    lines: Sequence[Line],
+    dictionary: Sequence[Line],
+    dev: Sequence[Line],
+    out: Path,
+    settings: Settings,
+    overwrite: bool = False,
+    watch: Callable[[Schedule], None] = lambda _: None,
+) -> None:
+    """Learn from coded, repaired lines and a dictionary. `watch` is called at the start and after each round."""
+    folder.check_destination(out, overwrite)
+    base = None if settings.from_scratch else folder.load_trained(folder.BUNDLED)
+    base_codes = base.model.inventory.codes if base else ()
+    dictionary, renames = own_edition(lines, dictionary, base_codes)
+    if lines or dictionary:
+        plan = plan_corpus(lines, dictionary, dev, settings.level, settings.seed, renames if base else None)
+    else:
+        plan = plan_reference(settings.languages, dev, settings.seed)
+    if not any(example.terms for example in plan.first.examples) and not any(e.codes for e in plan.first.dictionary):
+        raise IcdseqError("there is nothing to learn from: too few lines have both text and codes")
+    inventory = take_inventory(
+        plan.whole, settings.level, base and base.model.inventory, [renames.get(c, c) for c in base_codes]
+    )
+    recalled = base and transfer.recalled(inventory, base, renames)
+
+    with _processes() as device:
+        torch.manual_seed(settings.seed)
+        shape = Shape(**base.shape) if base else Shape()
+        network = Network(shape, len(inventory.features), mark_count(inventory.languages), inventory.codes)
+        learner = Learner(network.to(device), _FINE_TUNING_RATE if base else 1.0)
+        if base:
+            transfer.inherit(learner, inventory, base, renames)
+        checkpoint = Checkpoint(
+            out, chain([settings, base and base.training, len(lines), len(dev)], lines, dev, dictionary)
+        )
+        run = _Run(learner, plan, Course(plan.first, inventory, recalled), settings, checkpoint, watch)
+        run.learn(until=_CALIBRATE_AT)
+        if run.calibration is None:
+            run.calibration = calibrate(run.model(), plan.tuning, plan.tuning_is_real)
+            run.schedule.score = tuning_f1(run.model(), plan.tuning) if plan.tuning else None
+        del run.course  # Two at once would double the memory.
+        run.course = Course(plan.whole, inventory, recalled, plan.emphasis)
+        run.learn(until=1.0)
+        if _rank() == 0:
+            facts = asdict(settings) | run.facts() | {"lines": len(lines), "entries": len(plan.whole.dictionary)}
+            folder.save(
+                folder.Trained(run.exported(), transfer.weights_to_keep(learner), asdict(shape), facts), out, overwrite
+            )
+            checkpoint.path.unlink(missing_ok=True)
+
+
+class _Run:
+    def __init__(
+        self,
+        learner: Learner,
+        plan: Plan,
+        course: Course,
+        settings: Settings,
+        checkpoint: Checkpoint,
+        watch: Callable[[Schedule], None],
+    ) -> None:
+        self.learner, self.plan, self.course, self.seed = learner, plan, course, settings.seed
+        self.checkpoint, self.watch = checkpoint, watch
+        # A time budget is a ceiling: a small corpus is learnt long before it ends.
+        epochs = settings.epochs or _EPOCHS * (2 if settings.minutes else 1)
+        rounds = max(epochs * course.rounds_an_epoch, 2 if settings.epochs else _LEAST_ROUNDS)
+        fresh = Schedule(rounds, settings.minutes * 60 if settings.minutes else math.inf)
+        self.schedule, self.calibration = checkpoint.restore(learner) or (fresh, None)
+        watch(self.schedule)
+
+    def learn(self, until: float) -> None:
+        schedule, saved = self.schedule, time.monotonic()
+        gc.freeze()  # or the collector walks through all the data every few rounds
+        while schedule.progress < until and (until == 1 or self.calibration is None):
+            started = time.monotonic()
+            seed = [self.seed, schedule.rounds, _rank()]
+            torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+            share = 1 / distributed.get_world_size() if distributed.is_initialized() else 1
+            for number, batch in enumerate(self.course.round(seed, share)):
+                self.learner.step(batch, schedule.rate((number + 1) / ROUND))
+            if self.calibration is None and self.plan.tuning and schedule.check_is_due:
+                schedule.record(
+                    _agreed(tuning_f1(self.model(), self.plan.tuning[:_CHECKED_LINES])), are_enough(self.plan.tuning)
+                )
+            schedule.advance(_agreed(time.monotonic() - started))
+            if self.calibration is None:
+                schedule.progress = min(schedule.progress, until)  # The held-out lines get a round at least.
+            if _rank() == 0 and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                self.checkpoint.write(self.learner, schedule, self.calibration)
+                saved = time.monotonic()
+            self.watch(schedule)
+        gc.unfreeze()
+
+    def model(self) -> Model:
+        network, course = self.learner.network, self.course
+        tables = (Table.of(vectors.detach().cpu().numpy()) for vectors in (network.spelling, network.code_vectors()))
+        spelling, code_vectors = tables
+        calibration = self.calibration or Calibration()
+        return Model(
+            course.inventory,
+            spelling,
+            code_vectors,
+            course.memory,
+            course.known_words,
+            TorchRuntime(network),
+            calibration,
+        )
+
+    def exported(self) -> Model:
+        runtime = TorchRuntime(self.learner.network)
+        model = replace(self.model(), runtime=runtime)
+        Panel([model]).decide([*self.plan.tuning[:1000], *self.course.sample])
+        return replace(model, runtime=OnnxRuntime(*runtime.export()))
+
+    def facts(self) -> dict[str, object]:
+        schedule = self.schedule
+        return {
+            "tuning_lines": len(self.plan.tuning),
+            "tuning_f1": schedule.score and round(schedule.score, 4),
+            "epochs_run": round(schedule.rounds / self.course.rounds_an_epoch, 1),
+            "seconds": round(schedule.seconds),
+            "stopped_early": schedule.stopped_early,
+        }
+
+
+@contextmanager
+def _processes() -> Iterator[torch.device]:
+    """Join the other processes when run under torchrun, and pick this one's device."""
+    is_shared = int(os.environ.get("WORLD_SIZE", 1)) > 1
+    has_gpu = torch.cuda.is_available()
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if has_gpu else torch.device("cpu")
+    if is_shared:
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if has_gpu else "gloo")
+    try:
+        yield device
+    finally:
+        if is_shared:
+            distributed.destroy_process_group()
+
+
+def _rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def _agreed(value: float) -> float:
+    """The first process's value, so that all of them stop together."""
+    shared = torch.tensor(value, dtype=torch.float64)
+    if distributed.is_initialized():
+        distributed.broadcast(shared, 0)
+    return float(shared)
