@@ -122,8 +122,8 @@ class Coder:
         if not 0 <= budget <= 1:
             raise IcdseqError("the review budget is a share from 0 to 1, such as 0.1")
         answers = (answer for batch in batches for answer in self._pipeline.code(batch, 0.0))
-        rows = np.fromiter(((answer.confidence, bool(answer.review)) for answer in answers), np.dtype((float, 2)))
-        return budget_threshold(rows[:, 0], rows[:, 1] > 0, budget)
+        confidences = np.fromiter((math.nan if answer.review else answer.confidence for answer in answers), float)
+        return budget_threshold(confidences, np.isnan(confidences), budget)
 
 
 def _in_language(line: Line, lang: str | None) -> Line:

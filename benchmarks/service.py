@@ -53,6 +53,14 @@ class _Client(HTTPConnection):
 Connect = Callable[[], "closing[_Client]"]
 
 
+def time_requests(model: Path, texts: Sequence[str]) -> float:
+    """The seconds that a warm server takes to code the texts, in requests as large as it allows."""
+    bodies = [{"lines": texts[start : start + 10_000]} for start in range(0, len(texts), 10_000)]
+    with tempfile.TemporaryDirectory() as folder, _server(model, Path(folder)) as (_, connect), connect() as client:
+        client.call("POST", "code", {"lines": texts[:1]})
+        return sum(client.timed("POST", "code", body) for body in bodies) / 1000
+
+
 def measure(model: Path | None, texts: Sequence[str], seconds: float = 60) -> dict[str, float]:
     """Each name ends in its unit, unless it is a count."""
     with tempfile.TemporaryDirectory() as folder, _server(model, Path(folder)) as (pid, connect):

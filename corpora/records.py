@@ -1,5 +1,6 @@
 """The records that every reader gives and every writer takes."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -71,3 +72,8 @@ def certificates(lines: Iterable[Line]) -> Iterator[list[Line]]:
 def language(tag: str | None) -> str | None:
     """The language of a tag, whatever its case and region: "fr" for FR, fr-CA and fr_FR.UTF-8."""
     return re.split(r"[-_.]", tag.strip().lower())[0] or None if tag else None
+
+
+def certificate_confidence(answers: Iterable[CodedLine]) -> float:
+    """The probability that all of a certificate's lines are right, taking their errors to be independent."""
+    return math.prod((answer.confidence for answer in answers), start=1.0)

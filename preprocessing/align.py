@@ -145,7 +145,7 @@ class _Aligner:
         """The line's terms, and how many codes could not be aligned."""
         text, codes = self.texts[written], tuple(dict.fromkeys(codes))
         is_term = len(codes) == 1 and len(text.stems) <= SHORT_LINE
-        places = self._exact(text.stems, codes, stated_only=is_term)
+        places = self._exact(text, codes, stated_only=is_term)
         for code in codes:
             if code not in places and not is_term:
                 taken = {word for found in places.values() for place in found for word in range(*place)}
@@ -158,19 +158,25 @@ class _Aligner:
     def exact_spans(self, line: Line) -> tuple[tuple[str, int, int], ...]:
         """A span for each code if each has words of its own; else none."""
         text, codes = self.texts[line.text], line.codes or ()
-        places = sorted((*found[0], code) for code, found in self._exact(text.stems, codes, stated_only=True).items())
+        places = sorted((*found[0], code) for code, found in self._exact(text, codes, stated_only=True).items())
         if len(places) < len(codes) or any(one[1] > other[0] for one, other in pairwise(places)):
             return ()
         return tuple((code, text.starts[a], text.ends[b - 1]) for a, b, code in places)
 
-    def _exact(self, words: Stems, codes: Sequence[str], stated_only: bool) -> dict[str, list[Place]]:
+    def _exact(self, text: _Text, codes: Sequence[str], stated_only: bool) -> dict[str, list[Place]]:
+        """With `stated_only`, a wording known only from other lines must stand between punctuation."""
+        words = text.stems
+        is_break = [gap < SYMBOL or gap == EDGE for gap in text.gaps]
         matches = [
             (a, b, code)
             for code in codes
             for wordings in [self.wordings[code]]
             for a in range(len(words))
             for b in range(a + 1, min(a + SHORT_LINE, len(words)) + 1)
-            if words[a:b] in wordings and (not stated_only or (words[a:b], code) in self.stated)
+            if words[a:b] in wordings
+            if not stated_only
+            or (words[a:b], code) in self.stated
+            or (b - a < len(words) and is_break[a - 1] and is_break[b - 1])
         ]
         places: dict[str, list[Place]] = defaultdict(list)
         taken: set[int] = set()

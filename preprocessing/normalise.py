@@ -14,8 +14,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _LETTER = rf"[\p{{L}}--[{_UNSPACED}]]"
 _INSIDE = rf"[[\p{{L}}\p{{M}}\u00ad\u200c\u200d]--[{_UNSPACED}]]"
 _ACRONYM = rf"{_LETTER}\p{{M}}*(?:\.{_LETTER}\p{{M}}*(?!{_INSIDE}))+"
-WORD = regex.compile(rf"({_ACRONYM}|{_LETTER}{_INSIDE}*|\d+|[\p{{L}}--\u02bc]\p{{M}}*)", regex.V1)
-"""A dotted acronym, a run of letters, a number, or one character of an unspaced script."""
+WORD = regex.compile(rf"([a-zA-Z]++(?=[ ,\n])|{_ACRONYM}|{_LETTER}{_INSIDE}*|\d+|[\p{{L}}--\u02bc]\p{{M}}*)", regex.V1)
+"""A plain word (a short cut), a dotted acronym, a run of letters, a number, or one character of an unspaced script."""
 
 # Accents of Latin, Greek and Cyrillic and the points of Hebrew and Arabic; other scripts' marks are vowels.
 _DROPPED = [*range(0x300, 0x370), *range(0x591, 0x5C8), *range(0x64B, 0x660), 0xAD, 0x200C, 0x200D, ord(".")]

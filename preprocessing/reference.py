@@ -42,6 +42,9 @@ def reference_entries(lang: str, with_titles: bool) -> list[tuple[Line, float]]:
                 groups[line.codes].append(line)
         # A code's share grows with its frequency, and only slowly with its number of wordings.
         entries += [(line, weight * _prior(line) / len(group) ** 0.5) for group in groups.values() for line in group]
+    if with_titles and lang == "en":  # A code whose title reads as another code is told apart by its category.
+        missing = sorted(icd.terminal_codes() - {code for line, _ in entries for code in line.codes or ()})
+        entries += [(Line(f"{icd.title(code[:3])}: {icd.title(code)}", (code,), lang=lang), 1.0) for code in missing]
     if lang in lexicon.FOLDERS:
         entries += [(line, _LIST_WEIGHT) for line in lexicon.metastasis_lists(lang, _LISTS, random.Random(0))]
     return entries

@@ -36,7 +36,7 @@ class Options(NamedTuple):
             chances = (presence * self.choices.probability[term]).tolist()
             own = max(chances[0] if given[term] else 1 - presence, 1e-6)
             unchanged *= own
-            codings = [*self.choices.codes[term].tolist(), []]
+            codings: list[list[int]] = [*self.choices.codes[term].tolist(), []]
             changes += [
                 (chance / own, term, codes) for chance, codes in zip([*chances, 1 - presence], codings, strict=True)
             ]

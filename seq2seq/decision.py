@@ -93,9 +93,9 @@ class Panel:
         line_letters = np.bincount(tokens.text, letters, len(lines))
         unknown = np.where(line_letters, np.bincount(tokens.text, strange, len(lines)) / np.maximum(line_letters, 1), 1)
         line_signs = _line_signs(tokens, proposals, candidates, code_confidence, kept, unknown)
-        confidence = sum(predict(line_signs, model.calibration.line_weights) for model in self.models) / np.float64(
-            len(self.models)
-        )
+        confidence = np.zeros(len(lines))
+        for model in self.models:
+            confidence += predict(line_signs, model.calibration.line_weights) / len(self.models)
         np.minimum.at(confidence, candidates.line[kept], code_confidence[kept])
         return Decision(
             tokens, proposals, candidates, code_confidence, kept, confidence, unknown, code_signs, line_signs

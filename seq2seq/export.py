@@ -54,7 +54,7 @@ def _trace(module: nn.Module, inputs: Sequence[str], sample: Sequence[Array]) ->
     if "hint" in axes:
         del axes["hint"][1]
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but twenty times as fast as its heir.
         torch.onnx.export(
             module,

@@ -35,7 +35,7 @@ class Learner:
     def step(self, batch: Batch, rate: float) -> None:
         """`rate` is the share of the full learning rate to use."""
         tensors = {name: torch.from_numpy(array).to(self.device) for name, array in batch._asdict().items()}
-        part_rows, tensors["parts_of"] = self.network.parts_of[tensors["rivals"]].unique(return_inverse=True)
+        part_rows, tensors["parts_of"] = torch.unique(self.network.parts_of[tensors["rivals"]], return_inverse=True)
         rows = {"spelling": tensors["rows"], "parts": part_rows}
         vectors = {name: self.network.get_buffer(name).index_select(0, rows[name]).requires_grad_() for name in rows}
         self.optimiser.zero_grad()
@@ -92,7 +92,7 @@ class Learner:
         flat = torch.cat([_gradient(parameter).flatten() for parameter in self.parameters])
         distributed.all_reduce(flat)
         for parameter, summed in zip(
-            self.parameters, flat.split([each.numel() for each in self.parameters]), strict=True
+            self.parameters, torch.split(flat, [each.numel() for each in self.parameters]), strict=True
         ):
             parameter.grad = summed.view_as(parameter)
 

@@ -157,7 +157,7 @@ def _occurrences(
     ends = np.full(len(tokens.word) + 1, -1)
     np.maximum.at(ends, first + 1, last)
     from_before = np.maximum.accumulate(ends)  # the furthest that a term starting before each word reaches
-    entries, texts = [], []
+    entries, texts = [first[:0]], [first[:0]]
     for length in range(1, LONGEST_TERM + 1):
         starts = np.flatnonzero((tokens.room >= length) & is_real[tokens.text])
         stop = starts + length - 1

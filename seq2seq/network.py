@@ -14,6 +14,7 @@ from icdseq.corpora import icd
 from icdseq.preprocessing.tokens import LONGEST_WINDOW
 
 _FAR = 8  # words further apart than this are all equally far
+_ROWS = 16
 MASKED = -1e4
 
 
@@ -47,7 +48,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return functional.linear(inputs, weight, bias)
     rows = inputs.flatten(0, -2)
     padded = functional.pad(rows.bfloat16(), (0, 0, 0, -len(rows) % (128 if len(rows) > 256 else 64)))
-    return functional.linear(padded, weight, bias)[: len(rows)].unflatten(0, inputs.shape[:-1])
+    return functional.linear(padded, weight, bias)[: len(rows)].reshape(*inputs.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
@@ -70,14 +71,14 @@ class SelfAttention(nn.Module):
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, heads: int) -> Tensor:
     """[B, Q, D] attends to [B, N, D], with `bias` [B, heads, Q, N] added to the scores."""
-    if key.shape[1] == 1 and not torch.jit.is_tracing():
+    if torch.is_grad_enabled() and key.shape[1] == 1:  # Most terms have one code, so this saves training time.
         return value.expand_as(query)
     width = int(query.shape[2])
     split = (query.shape[0], -1, heads, width // heads)
     with torch.autocast(query.device.type, enabled=False):  # Products this small are slower in bf16.
         query, key, value = (each.float().reshape(split).transpose(1, 2) for each in (query, key, value))
         weights = (query @ key.transpose(2, 3) * (width // heads) ** -0.5 + bias).softmax(-1)
-        return (weights @ value).transpose(1, 2).reshape(split[0], -1, width)
+        return torch.matmul(weights, value).transpose(1, 2).reshape(split[0], -1, width)
 
 
 def feed_forward(shape: Shape) -> nn.Module:
@@ -154,7 +155,9 @@ class Decoder(nn.Module):
         steps = steps - self.centre
         # Scaled so that the reliance is what the remembered code's logit gains.
         hint = hint / ((hint * hint).sum(-1, keepdim=True) + 1e-2)
-        return steps + functional.softplus(reliance + 2) * hint[:, None], more[..., 0]
+        # A softplus, worked out row by row: onnxruntime's own rounds differently at the end of a batch.
+        reliance = -torch.cat([0 * reliance, reliance + 2], -1).log_softmax(-1)[..., :1]
+        return steps + reliance * hint[:, None], more[..., 0]
 
 
 class Network(nn.Module):
@@ -185,10 +188,18 @@ class NextCode(nn.Module):
         super().__init__()
         vectors = network.code_vectors().detach()
         self.decoder, self.count = network.decoder, min(count, len(vectors))
-        self.output = Linear(vectors.shape[1], len(vectors), bias=False)
-        self.output.weight = nn.Parameter(vectors)
+        self.last_code = len(vectors) - 1
+        self.columns = max(-(-len(vectors) // _ROWS), self.count)
+        spare = _ROWS * self.columns - len(vectors)
+        self.output = Linear(vectors.shape[1], len(vectors) + spare)
+        self.output.weight = nn.Parameter(functional.pad(vectors, (0, 0, 0, spare)))
+        self.output.bias = nn.Parameter(functional.pad(torch.zeros_like(vectors[:, 0]), (0, spare), value=MASKED))
 
     def forward(self, states: Tensor, inside: Tensor, previous: Tensor, hint: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         steps, more = self.decoder(states, inside, previous, hint)
-        probabilities, codes = self.output(steps[:, -1]).softmax(-1).topk(self.count)
-        return codes, probabilities, more[:, -1]
+        probabilities = self.output(steps[:, -1:]).softmax(-1).flatten(1)
+        # The best codes lie in the columns with the highest peaks, and finding those first is several times as fast.
+        columns = probabilities.reshape(-1, _ROWS, self.columns).amax(1).topk(self.count).indices
+        shortlist = (columns[:, :, None] + self.columns * torch.arange(_ROWS, device=columns.device)).flatten(1)
+        best, places = probabilities.gather(1, shortlist).topk(self.count)
+        return shortlist.gather(1, places).clamp(max=self.last_code), best, more[:, -1]

@@ -10,7 +10,7 @@ from icdseq.preprocessing.levels import Level, as_document
 from icdseq.preprocessing.tokens import EDGE, Array, Tokens, tokenise
 from icdseq.seq2seq.calibration import sigmoid
 from icdseq.seq2seq.marks import contexts, mark_count, multi_hot, word_marks
-from icdseq.seq2seq.memory import RELIABILITY, Hits, running_keys
+from icdseq.seq2seq.memory import RELIABILITY, Hits
 from icdseq.seq2seq.model import Model
 from icdseq.seq2seq.search import CHOICES, Choices, best_choices, search, stack
 from icdseq.seq2seq.spelling import bags, word_vectors
@@ -32,22 +32,21 @@ class Proposals(NamedTuple):
 
 def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, beam: int) -> Proposals:
     """`tokens` are the lines' words, and `keys` their running keys."""
-    line_ends = tokens.gap == EDGE
+    # A whole line that is in memory has a say of its own, in case the network has forgotten it.
+    recalled, trust = (each[tokens.window] for each in model.memory.recall(np.diff(keys[tokens.bounds])))
+    share, closes = RELIABILITY[trust] ** 2, tokens.gap == EDGE
+    opens = np.roll(closes, 1)
     if model.inventory.level == Level.DOCUMENT:
         lines = [as_document(certificate) for certificate in certificates(lines)]
         tokens = tokenise([line.text for line in lines])  # the same words, in longer windows
-        keys = running_keys(tokens)
     hits = model.memory.hits(tokens, keys)
     states, edges = _encode(model, lines, tokens, hits)
-    first, last, presence = _spans(edges[:, 0], np.where(line_ends | (tokens.gap == EDGE), 1.0, edges[:, 1]))
+    stops = np.where(closes | (tokens.gap == EDGE), 1.0, edges[:, 1] * (1 - share))
+    first, last, presence = _spans(edges[:, 0] + share * (opens - edges[:, 0]), stops)
 
     def step(term: Array, prefix: Array) -> tuple[Array, Array, Array]:
-        count = min(CHOICES, len(model.inventory.codes))
-        codes, probability, more = (
-            np.empty((len(term), count), np.int64),
-            np.empty((len(term), count)),
-            np.empty(len(term)),
-        )
+        shape = len(term), min(CHOICES, len(model.inventory.codes))
+        codes, probability, more = np.empty(shape, np.int64), np.empty(shape), np.empty(len(term))
         previous = model.code_vectors.vectors(np.column_stack([np.full(len(term), -1), prefix]))
         for rows, words in _by_length(tokens, tokens.window[first[term]]):
             inside = (words >= first[term[rows], None]) & (words <= last[term[rows], None])
@@ -55,8 +54,7 @@ def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, be
             answer = model.runtime.next_code(states[words], inside.astype(np.float32), previous[rows], hint)
             codes[rows], probability[rows], more[rows] = answer
         if not prefix.shape[1]:
-            recalled, trust = model.memory.recall(keys[last + 1] - keys[first])
-            _mix_in(codes, probability, recalled, trust * (line_ends[first - 1] & line_ends[last]))
+            _mix_in(codes, probability, recalled[first], share[first] * (opens[first] & closes[last]))
         return codes, probability, sigmoid(more)
 
     return Proposals(first, last, presence, search(step, len(first), beam))
@@ -95,10 +93,9 @@ def _spans(starts: Array, stops: Array) -> tuple[Array, Array, Array]:
     return first[order], last[order], (starts[first] * ending / np.bincount(first, ending)[first])[order]
 
 
-def _mix_in(codes: Array, probability: Array, recalled: Array, trust: Array) -> None:
-    """Give the code that a whole line has in memory a share of the probability, in case the network forgot it."""
-    share = RELIABILITY[trust] ** 2
-    absent = (trust > 0) & (codes != recalled[:, None]).all(1)
+def _mix_in(codes: Array, probability: Array, recalled: Array, share: Array) -> None:
+    """Give each recalled code its share of the probability, in place of the least likely code if need be."""
+    absent = (share > 0) & (codes != recalled[:, None]).all(1)
     codes[absent, -1], probability[absent, -1] = recalled[absent], 0
     probability += share[:, None] * ((codes == recalled[:, None]) - probability)
 

@@ -62,7 +62,7 @@ def features(words: Sequence[str]) -> tuple[Array, Array]:
 
 
 def choose_features(words: Sequence[str], counts: Array, most: int) -> Array:
-    """The sorted hashes worth a vector. Those that no other word shares go first, unless the word is short or common."""
+    """The sorted hashes worth a vector: first those of many words, and of short or common ones."""
     found, owner = features(words)
     distinct, index = np.unique(found, return_inverse=True)
     worth = np.bincount(index, np.sqrt(counts)[owner] / np.sqrt(np.bincount(owner))[owner])

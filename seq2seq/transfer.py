@@ -41,8 +41,7 @@ def inherit(learner: Learner, inventory: Inventory, base: Trained, renames: Mapp
 
     marks = weights.pop("encoder.marks.weight")
     network.encoder.marks.weight[:, : marks.shape[1]] = marks
-    for name, tensor in weights.items():
-        network.get_parameter(name).copy_(tensor)
+    network.load_state_dict(weights, strict=False)
 
 
 def recalled(inventory: Inventory, base: Trained, renames: Mapping[str, str]) -> tuple[Memory, Array]:

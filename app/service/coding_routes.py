@@ -1,11 +1,13 @@
 """The part of the API that stores nothing."""
 
 from importlib.metadata import version
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Query
 
 from icdseq.corpora.formats import FORMATS
+from icdseq.corpora.records import certificate_confidence
 from icdseq.service.errors import Refusal
 from icdseq.service.guard import LARGEST_UPLOAD
 from icdseq.service.schemas import (
@@ -47,7 +49,13 @@ def coding_routes(coder: "Coder") -> APIRouter:
         if len(lines) > MOST_LINES:
             raise Refusal(413, TOO_MANY_LINES)
         answers = coder.code(lines, request.lang)
-        return Answers(lines=[Answer(**fields) for fields in map(answer_fields, lines, answers)])
+        remaining = iter(answers)
+        return Answers(
+            lines=[Answer(**fields) for fields in map(answer_fields, lines, answers)],
+            certificate_confidences=[
+                certificate_confidence(islice(remaining, len(each.lines("")))) for each in request.certificates or ()
+            ],
+        )
 
     @router.get("/codes")
     def search_codes(

@@ -95,6 +95,8 @@ class Answer(Coding):
 
 class Answers(Schema):
     lines: list[Answer]
+    certificate_confidences: list[float]
+    """For each certificate of the request, the probability that all its lines are right."""
 
 
 class FoundCode(Schema):

@@ -16,7 +16,7 @@ from icdseq.corpora.formats.source import Row, Table
 
 def _require_pyarrow() -> None:
     if find_spec("pyarrow") is None:
-        raise IcdseqError("Parquet files need pyarrow: pip install 'icdseq[tables]'")
+        raise IcdseqError("Parquet files need pyarrow: pip install '.[tables]'")
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from math import prod
 from typing import Any, BinaryIO
 
 from icdseq.corpora.formats.cells import as_text
@@ -10,7 +9,7 @@ from icdseq.corpora.formats.columns import LINE_ROLES, unused_names
 from icdseq.corpora.formats.delimited import write_delimited
 from icdseq.corpora.formats.source import CodedRecord, Source
 from icdseq.corpora.formats.writing import DELIMITERS, write_rows
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.records import CodedLine, Line, certificate_confidence
 
 RESULT = ("predicted", "confidence", "review")
 LINE_HEADER = ("certificate", "line", "sex", "age", "text")
@@ -99,7 +98,7 @@ def _certificate_cells(
     by_role = {_ROLES[line.number or 0]: answer for line, answer in zip(lines, answers, strict=True)}
     cells: list[object] = [
         " ".join(code for answer in answers for code in answer.codes),
-        round(prod((float(answer.confidence) for answer in answers), start=1.0), 3),
+        round(certificate_confidence(answers), 3),
         "; ".join(f"{role}: {answer.review}" for role, answer in by_role.items() if answer.review),
         *(" ".join(by_role[role].codes) if role in by_role else "" for role in LINE_ROLES if role in source.columns),
     ]

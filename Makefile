@@ -1,0 +1,90 @@
+# make demo | test | lint | bench | bundled | fairseq
+# make train LANG=fr [DATA=...] [DICTIONARY=...] [LEVEL=...] [MINUTES=...] [FROM_SCRATCH=1] [OVERWRITE=1] [ENGINE=fairseq]
+# make submit LANG=fr INPUT=... [OUTPUT=...] [ENGINE=fairseq]
+# make evaluate LANG=fr DATA=...
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+# Settings come from make's command line alone, because the environment has other uses for such names.
+given = $(if $(filter command line,$(origin $1)),$(value $1))
+quoted = '$(subst ','\'',$(patsubst ~/%,$(HOME)/%,$1))'
+option = $(if $(call given,$2),$1 $(call quoted,$(call given,$2)))
+needed = $(or $(call given,$1),$(error give $1, as in: make $@ $2))
+
+# LANG is also the locale. Children get the one that make was started with, or none where there is no /proc to tell.
+LANGUAGE_TAG := $(call given,LANG)
+ifneq ($(LANGUAGE_TAG),)
+unexport LANG
+MAKEOVERRIDES =
+LOCALE := $(shell { tr '\0' '\n' < /proc/$$PPID/environ; } 2>/dev/null | grep -m1 '^LANG=')
+endif
+RUN = env $(if $(LOCALE),$(call quoted,$(LOCALE)))
+ICDSEQ = $(RUN) $(BIN)/icdseq
+
+LANG_OPTION = --lang $(call quoted,$(call needed,LANG,LANG=fr))
+IS_FAIRSEQ := $(filter fairseq,$(call given,ENGINE))
+NAME = $(LANGUAGE_TAG)$(if $(IS_FAIRSEQ),-fairseq)
+MODEL_FOLDER = $(or $(call given,MODEL),models/$(NAME))
+# Until a model is trained for the language, the bundled one codes.
+MODEL_OPTION = $(if $(call given,MODEL)$(IS_FAIRSEQ)$(wildcard $(MODEL_FOLDER)),--model $(call quoted,$(MODEL_FOLDER)))
+ENGINE_NEEDS = $(INSTALLED) $(if $(IS_FAIRSEQ),fairseq)
+
+.PHONY: demo test lint typecheck train submit evaluate bundled fairseq bench
+
+demo: $(INSTALLED)
+	@$(ICDSEQ) code --lang fr "IDM, HTA" "Choc septique sur pneumopathie"
+	@$(ICDSEQ) code --lang it "K polmonare con metastasi ossee"
+	@$(ICDSEQ) code --lang hu "ISZB, decompensatio cardiaca"
+	@$(ICDSEQ) code --lang en "CHF due to CAD, no diabetes"
+	@printf '\nThe invented certificates of examples/fr.tsv, coded and scored:\n'
+	@$(ICDSEQ) evaluate --lang fr --data examples/fr.tsv
+
+test: $(INSTALLED)
+	$(RUN) $(BIN)/pytest -q
+
+lint: typecheck
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow setup.cfg's package_dir, so it reads a tree of links.
+typecheck: $(INSTALLED)
+	@mkdir -p build/typed/icdseq
+	@find build/typed/icdseq -maxdepth 1 -type l -delete
+	@for part in app/* corpora preprocessing eval seq2seq; do ln -s "$(CURDIR)/$$part" build/typed/icdseq/; done
+	MYPYPATH=build/typed $(BIN)/mypy -p icdseq
+
+train: $(ENGINE_NEEDS)
+	$(ICDSEQ) $(IS_FAIRSEQ) train $(LANG_OPTION) --out $(call quoted,$(MODEL_FOLDER)) \
+		$(call option,--data,DATA) $(call option,--dictionary,DICTIONARY) $(call option,--level,LEVEL) \
+		$(or $(call option,--minutes,MINUTES),$(if $(call given,DATA),,--minutes 3)) \
+		$(if $(IS_FAIRSEQ),,$(if $(filter-out 0,$(call given,FROM_SCRATCH)),--from-scratch) $(if $(filter-out 0,$(call given,OVERWRITE)),--overwrite))
+
+submit: $(ENGINE_NEEDS)
+	$(ICDSEQ) $(IS_FAIRSEQ) code $(LANG_OPTION) $(MODEL_OPTION) --format clef \
+		--input $(call quoted,$(call needed,INPUT,LANG=fr INPUT=FR/test/raw)) \
+		--output $(call quoted,$(or $(call given,OUTPUT),out/$(NAME)-submission.csv))
+
+evaluate: $(INSTALLED)
+	$(ICDSEQ) evaluate $(LANG_OPTION) $(MODEL_OPTION) --data $(call quoted,$(call needed,DATA,LANG=fr DATA=FR/test/raw))
+
+bundled: $(INSTALLED)
+	$(ICDSEQ) train --lang en,es,fr,hu,it --from-scratch --minutes 30 --overwrite --out seq2seq/bundled
+	chmod 755 seq2seq/bundled
+
+bench: $(INSTALLED) fairseq
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
+	$(RUN) $(BIN)/python -m benchmarks $(call quoted,$(call needed,DATA,DATA=benchmark-data)) $(call given,ONLY)
+
+fairseq: .fairseq/bin/fairseq-train
+
+.fairseq/bin/fairseq-train:
+	$(or $(shell command -v micromamba mamba conda | head -1),$(error fairseq comes from conda-forge; install micromamba first)) \
+		create --yes --quiet --prefix "$(CURDIR)/.fairseq" --override-channels --channel conda-forge \
+		python=3.10 pip fairseq=0.12.3 'pytorch=*=cpu*'
+
+$(INSTALLED): setup.cfg constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(RUN) $(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@

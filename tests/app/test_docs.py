@@ -1,0 +1,57 @@
+"""Runs the docs' `python` blocks, and their `console` blocks, whose output must contain the lines shown."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(python|console)\n(.*?)^```", page.read_text("utf-8"))
+
+
+def loosely(text):
+    """Confidences and spacing vary with the model's training."""
+    return re.sub(r"\s+", " ", re.sub(r"\b[01]\.\d+", "#", text))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {}
+    for kind, block in blocks(page):
+        if kind == "python":
+            exec(block, names)
+            continue
+        for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", block):
+            done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8", check=False)
+            assert done.returncode == 0, done.stderr
+            printed = loosely(done.stdout + done.stderr)
+            assert [line for line in shown.splitlines() if loosely(line).strip() not in printed] == [], command
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_dask_example_codes_on_a_local_cluster(tmp_path):
+    from dask.distributed import Client
+
+    (tmp_path / "in").mkdir()
+    for number, texts in enumerate([["HTA", "IDM"], ["AVC"]]):
+        pandas.DataFrame({"text": texts}).to_parquet(tmp_path / f"in/part.{number}.parquet")
+    code_parquet = runpy.run_path(str(ROOT / "examples/dask_coding.py"))["code_parquet"]
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        code_parquet(client, str(tmp_path / "in"), str(tmp_path / "out"), "fr")
+    assert pandas.read_parquet(tmp_path / "out")["predicted"].tolist() == ["I10", "I219", "I64"]

@@ -1,0 +1,51 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from icdseq.preprocessing.normalise import fold, stems, words
+from icdseq.preprocessing.tokens import LONGEST_WINDOW, tokenise
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Arrêt cardio-respiratoire", "arret cardio respiratoire"),
+        ("L’ŒDÈME", "l oedeme"),
+        ("A.V.C., k.m.n.", "avc kmn"),
+        ("E.coli COVID19", "e coli covid 19"),
+        ("TÜDŐGYULLADÁS", "tudogyulladas"),
+        ("Инфаркт миокарда", "инфаркт миокарда"),
+        ("Έμφραγμα", "εμφραγμα"),
+        ("肺癌2型", "肺 癌 2 型"),
+        ("मधुमेह रोग", "मधुमेह रोग"),
+        ("pneu\u00admonie", "pneumonie"),
+        ("?!", ""),
+    ],
+)
+def test_words(text, expected):
+    assert words(text) == words(unicodedata.normalize("NFD", text)) == expected.split()
+
+
+def test_stems_join_spellings_and_keep_abbreviations_apart():
+    assert len(set(stems(["haemorrhagia", "hemorragie", "emorragia"]))) == 1
+    assert len(set(stems(["ira", "irc", "ir", "aaa", "aa"]))) == 5
+
+
+def test_keyboards_do_not_change_the_gaps():
+    plain, typed = tokenise(["l'aorte - a b"]), tokenise(["l’aorte\u00a0– a\nb"])
+    assert plain.gap.tolist() == typed.gap.tolist()
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.one_of(st.text(), st.text("ab é.,;\n癌", min_size=150, max_size=400)), max_size=5))
+def test_every_word_is_in_one_window_of_its_own_text(texts):
+    tokens = tokenise(texts)
+    spans = zip(tokens.text, tokens.start, tokens.end, strict=True)
+    found = [fold(texts[text][start:end]) for text, start, end in spans]
+    assert found == [tokens.words[word] for word in tokens.word] == [word for text in texts for word in words(text)]
+    assert tokens.bounds[-1] == len(found) and np.diff(tokens.bounds).max(initial=0) <= LONGEST_WINDOW
+    assert tokens.text[tokens.bounds[:-1]].tolist() == tokens.text[tokens.bounds[1:] - 1].tolist()
+    assert tokens.gap.tolist() == [gap for text in texts for gap in tokenise([text]).gap.tolist()]
