@@ -82,7 +82,7 @@ class Coder:
     def code(
         self, lines: Iterable[str | Line], lang: str | None = None, *, budget: float | None = None
     ) -> list[CodedLine]:
-        """One answer for each line, in order. With a `budget`, that share of the lines goes to review, least sure first."""
+        """One answer for each line, in order. With a `budget`, that share of the least sure lines goes to review."""
         records = [
             Line(line, lang=lang) if isinstance(line, str) else _in_language(line, lang)
             for line in ([lines] if isinstance(lines, str | Line) else lines)

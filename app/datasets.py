@@ -60,22 +60,20 @@ def _with_languages(paths: list[Path], languages: Sequence[str]) -> list[tuple[P
         return list(zip(paths, languages, strict=True))
     if len(paths) == 1 and paths[0].is_dir() and languages:
         return [(paths[0], lang) for lang in languages]
+    if len(languages) > 1 and len(paths) > 1:
+        raise IcdseqError(f"{len(languages)} languages do not pair with {len(paths)} paths; give a --lang for each")
     return [(path, languages[0] if len(languages) == 1 else None) for path in paths]
 
 
 def _coded(lines: list[Line], path: Path, say: Say) -> list[Line]:
     coded = [_with_plain_language(line) for line in lines if line.codes is not None]
     if lines and not coded:
-        raise IcdseqError(
-            f"{path}: no line has codes; a table needs a `codes` column, and a raw file its CausesCalculees"
-        )
+        raise IcdseqError(f"{path}: no line has codes; they go in a `codes` column, or in a CausesCalculees file")
     if len(coded) < len(lines):
         say(f"{path}: {len(lines) - len(coded):,} lines are not coded yet and were left out")
     repaired = repair(coded)
     if lines:
-        say(
-            f"{path}: {repaired.moved:,} line numbers repaired; {repaired.textless:,} lines of codes with no text left out"
-        )
+        say(f"{path}: {repaired.moved:,} line numbers repaired; {repaired.textless:,} with codes and no text left out")
     return repaired.lines
 
 

@@ -46,6 +46,12 @@ def train(
     if has_data and not any(dataset):
         raise IcdseqError("the data holds no coded line")
     tuning = read_dataset(dev, (), languages, options, lambda line: say(f"tuning: {line}"))
+    if as_paths(dev) and not tuning.lines:
+        raise IcdseqError("--dev holds no coded line")
+    if tuning.lines and set(dataset.lines).issuperset(tuning.lines):  # the same rows, and not just the same texts
+        raise IcdseqError(
+            "every line of --dev is also in --data, which would make the confidence false; leave --dev out"
+        )
 
     from icdseq.seq2seq import training  # It needs torch.
 

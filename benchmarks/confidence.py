@@ -61,7 +61,7 @@ def _trust(lines: list[Line], answers: list[CodedLine]) -> list[object]:
 
 
 def _swaps_found(lines: list[Line], answers: list[CodedLine], codes: Sequence[str]) -> float:
-    """Swap 5% of the labels, half for a sibling and half for any code. The share of the audit's top 5% that are those."""
+    """Swap 5% of the labels, half for a sibling and half for any code; their share of the audit's top 5%."""
     rng = random.Random(0)
     swapped = rng.sample(range(len(lines)), len(lines) // 20)
     spoilt = list(lines)

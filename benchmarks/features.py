@@ -77,7 +77,8 @@ def service(data: Path) -> Table:
     found = measure(None, list(dict.fromkeys(line.text for line in sets.read(data / "peru/train"))))
     rows = {
         "One line": "{line_median_ms:.1f} ms at the median, {line_p95_ms:.1f} ms at the 95th percentile",
-        "16 clients for a minute": "{load_requests:,.0f} requests, {load_errors:.0f} errors, memory from {memory_start_mb:.0f} to {memory_end_mb:.0f} MB",
+        "16 clients for a minute": "{load_requests:,.0f} requests, {load_errors:.0f} errors, "
+        "memory from {memory_start_mb:.0f} to {memory_end_mb:.0f} MB",
         "A batch": "{batch_lines:,.0f} lines coded and stored in {batch_coding_s:.0f} s",
         "Typing meanwhile": "{typing_median_ms:.0f} ms at the median, {typing_p95_ms:.0f} ms at the 95th percentile",
         "A page of that batch": "{page_median_ms:.0f} ms at the median, {page_p95_ms:.0f} ms at the 95th percentile",

@@ -21,7 +21,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
             if path.is_file():
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
-        if target.exists():
+        if target.is_file():
             shutil.copymode(target, draft)
         if draft.is_dir() and target.is_dir():
             target.rename(replaced)  # A folder cannot be renamed over another.

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icdseq.corpora import icd
 from icdseq.corpora.records import Line
 from icdseq.preprocessing.normalise import stems
 from icdseq.preprocessing.tokens import EDGE, SYMBOL, WHOLE_TEXT, tokenise
 
 MOST_CODES = 6
 """The most codes that one term can make."""
-SHORT_LINE = 8
-"""A line of one code and up to this many words is a term as it stands."""
+# A line of one code is a term as it stands if it has few words or, as in scripts without spaces, few characters.
+_SHORT_WORDS, _SHORT_CHARACTERS = 8, 32
 _REACH = 5  # how far a word of a term may stand from its rarest word
 _LEAST_LIKENESS = 0.4
 _MOST_WORDINGS = 40
@@ -44,6 +45,10 @@ class _Text(NamedTuple):
     starts: list[int]
     ends: list[int]
     gaps: list[int]
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.stems) <= _SHORT_WORDS or self.ends[-1] - self.starts[0] <= _SHORT_CHARACTERS
 
 
 def whole(line: Line) -> Example:
@@ -106,17 +111,19 @@ class _Aligner:
         stated += [(line.text[start:end], code) for line in lines for code, start, end in line.spans]
         stated += [pair for line in lines for pair in zip(line.standard, line.codes or (), strict=False)]
         coded = Counter((line.text, line.codes or ()) for line in lines)
-        self.texts = _read([*(text for text, _ in stated), *(text for text, _ in coded)])
+        titles = {icd.title(code) for _, codes in coded for code in codes}
+        self.texts = _read([*(text for text, _ in stated), *(text for text, _ in coded), *titles])
         self.stated = {(self.texts[text].stems, code) for text, code in stated}
 
         self.wordings: dict[str, Counter[Stems]] = defaultdict(Counter)
         for text, code in stated:
             self.wordings[code][self.texts[text].stems] += 1
         for (text, codes), count in coded.items():
-            if len(codes) == 1 and len(self.texts[text].stems) <= SHORT_LINE:
+            if len(codes) == 1 and self.texts[text].is_short:
                 self.wordings[codes[0]][self.texts[text].stems] += count
-        self.in_texts = Counter(stem for text in self.texts.values() for stem in set(text.stems))
-        self.rarity = {stem: math.log((len(self.texts) + 1) / count) for stem, count in self.in_texts.items()}
+        self.lengths = {code: sorted({len(each) for each in known if each}) for code, known in self.wordings.items()}
+        in_texts = Counter(stem for text in self.texts.values() for stem in set(text.stems))
+        self.rarity = {stem: math.log((len(self.texts) + 1) / count) for stem, count in in_texts.items()}
         self.models = self._models(coded)
 
     def _models(self, coded: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, list[tuple[set[str], float]]]:
@@ -132,19 +139,21 @@ class _Aligner:
         for code, texts in with_code.items():
             own = self.wordings[code].most_common(_MOST_WORDINGS)
             models[code] = [(set(wording), 1.0) for wording, _ in own]
-            for ancestor in {code[:3], code[:4]} - {code}:
+            models[code].append((set(self.texts[icd.title(code)].stems), 0.8))
+            for ancestor in sorted({code[:3], code[:4]} - {code}):
                 models[code] += [(set(wording), 0.8) for wording, _ in self.wordings[ancestor].most_common(5)]
-            # A word that comes and goes with the code stands in where no wording of it is known.
-            for stem, count in Counter(stem for present in texts for stem in present).items():
-                dice = 2 * count / (len(texts) + with_stem[stem])
-                if count > 1 and dice > _LEAST_LIKENESS:
-                    models[code].append(({stem}, _LEAST_LIKENESS + dice / 4))
+            # Words that come and go with the code stand in where no wording of it is known.
+            counts = sorted(Counter(stem for present in texts for stem in present).items())
+            dice = {stem: 2 * count / (len(texts) + with_stem[stem]) for stem, count in counts if count > 1}
+            if telling := {stem: value for stem, value in dice.items() if value > _LEAST_LIKENESS}:
+                models[code].append((set(telling), _LEAST_LIKENESS + max(telling.values()) / 3))
+                models[code] += [({stem}, _LEAST_LIKENESS + value / 8) for stem, value in telling.items()]
         return models
 
     def terms(self, written: str, codes: tuple[str, ...]) -> tuple[tuple[Term, ...], int]:
         """The line's terms, and how many codes could not be aligned."""
         text, codes = self.texts[written], tuple(dict.fromkeys(codes))
-        is_term = len(codes) == 1 and len(text.stems) <= SHORT_LINE
+        is_term = len(codes) == 1 and text.is_short
         places = self._exact(text, codes, stated_only=is_term)
         for code in codes:
             if code not in places and not is_term:
@@ -153,7 +162,9 @@ class _Aligner:
                     places[code] = [place]
         unaligned = _place_by_order(text, codes, places)
         spans = [(code, text.starts[a], text.ends[b - 1]) for code in codes for a, b in places.get(code, ())]
-        return _merge(spans), unaligned
+        terms = _merge(spans)
+        too_many = places.keys() - {code for term in terms for code in term.codes}
+        return terms, min(unaligned + len(too_many), len(codes))
 
     def exact_spans(self, line: Line) -> tuple[tuple[str, int, int], ...]:
         """A span for each code if each has words of its own; else none."""
@@ -170,10 +181,9 @@ class _Aligner:
         matches = [
             (a, b, code)
             for code in codes
-            for wordings in [self.wordings[code]]
-            for a in range(len(words))
-            for b in range(a + 1, min(a + SHORT_LINE, len(words)) + 1)
-            if words[a:b] in wordings
+            for length in self.lengths.get(code, ())
+            for a, b in enumerate(range(length, len(words) + 1))
+            if words[a:b] in self.wordings[code]
             if not stated_only
             or (words[a:b], code) in self.stated
             or (b - a < len(words) and is_break[a - 1] and is_break[b - 1])
@@ -201,8 +211,11 @@ class _Aligner:
                 continue
             weights = {stem: self.rarity[stem] ** 2 for stem in model}
             for anchor in positions[max(sorted(shared), key=weights.__getitem__)]:
-                nearest = (min(positions[stem], key=lambda position: abs(position - anchor)) for stem in shared)
-                near = sorted(position for position in nearest if abs(position - anchor) <= _REACH)
+                around = (anchor + side * step for step in range(_REACH, -1, -1) for side in (1, -1))
+                nearest = {
+                    text.stems[at]: at for at in around if 0 <= at < len(text.stems) and text.stems[at] in shared
+                }
+                near = sorted(nearest.values())
                 while len(near) > 1 and weights[text.stems[near[0]]] < weights[text.stems[anchor]] / 5:
                     del near[0]  # A term does not start with "of".
                 found = sum(weights[text.stems[position]] * (0.6 if position in taken else 1) for position in near)
@@ -226,10 +239,10 @@ def _place_by_order(text: _Text, codes: Sequence[str], places: dict[str, list[Pl
         if not 0 < end - start <= WHOLE_TEXT:
             unaligned += len(run)
             if (neighbour := before or after) and len(text.stems) <= WHOLE_TEXT:
-                places.update(dict.fromkeys(run, [neighbour]))
+                places.update({code: [neighbour] for code in run})
         elif len(cuts) - 1 == len(run):
             places.update({code: [place] for code, place in zip(run, pairwise(cuts), strict=True)})
         else:
             unaligned += len(run) if len(codes) > 1 else 0
-            places.update(dict.fromkeys(run, [(start, end)]))
+            places.update({code: [(start, end)] for code in run})
     return unaligned

@@ -36,6 +36,8 @@ class Material:
     """By language: how to make lines of the dictionary's entries."""
     joining: float = 0.0
     """The chance that such a line takes on another term."""
+    memorable: int | None = None
+    """How many of the weightiest entries go into the model's memory, if not all."""
 
 
 class _Urn:

@@ -20,6 +20,7 @@ from icdseq.preprocessing.split import hold_out
 _DICTIONARY_WEIGHT = 0.25
 _REHEARSAL = 1000  # The lexicon weighs at most this many real lines, which keeps a small corpus from erasing it.
 _USUAL_JOINING = 0.45
+_MEMORABLE = 150_000  # which keeps the bundled model under 25 MB
 _CATCH_UP = 4  # how much more often held-out material is shown once it is let in
 _INVENTED_TUNING_LINES = 4000
 
@@ -32,6 +33,8 @@ class Plan(NamedTuple):
     emphasis: list[float]
     tuning: list[Line]
     tuning_is_real: bool
+    unaligned: int = 0
+    """How many codes of the lines have no words of their own."""
 
 
 def own_edition(
@@ -62,6 +65,7 @@ def plan_reference(languages: Sequence[str], dev: Sequence[Line], seed: int) -> 
             [weight * scale for weight in weights],
             phrases,
             _USUAL_JOINING,
+            _MEMORABLE,
         ),
         dev,
         seed,
@@ -105,7 +109,12 @@ def plan_corpus(
     first, held = (_examples(some, level) for some in (aligned[:count], aligned[count:]))
     emphasis = [1.0] * len(first) + [_CATCH_UP] * len(held) + [1.0] * len(material.dictionary)
     return Plan(
-        replace(material, examples=first), replace(material, examples=first + held), emphasis, [*dev, *parts.tune], True
+        replace(material, examples=first),
+        replace(material, examples=first + held),
+        emphasis,
+        [*dev, *parts.tune],
+        True,
+        sum(example.unaligned for example in aligned),
     )
 
 

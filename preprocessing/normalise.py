@@ -23,6 +23,7 @@ _FOLDS = dict.fromkeys(_DROPPED, "") | {
     ord(letter): plain for letter, plain in {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}.items()
 }
 _SOUNDS = str.maketrans("yjkqzw", "iiccsv", "h")
+_ENDING = re.compile(r"[aeio]?s?$")
 _DOUBLED = re.compile(r"([a-z])(?=\1)")
 
 
@@ -57,5 +58,7 @@ def plain_spellings(words: Sequence[str]) -> list[str]:
 
 def stems(words: Sequence[str]) -> list[str]:
     """Long words without the endings of gender and number; short ones, which may be abbreviations, as they are."""
-    spellings = plain_spellings(words)
-    return [word if len(word) < 5 else plain.rstrip("aeios") for word, plain in zip(words, spellings, strict=True)]
+    spellings = zip(words, plain_spellings(words), strict=True)
+    return [
+        word if len(word) < 5 or len(plain) < 4 else plain[:4] + _ENDING.sub("", plain[4:]) for word, plain in spellings
+    ]

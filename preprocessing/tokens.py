@@ -95,6 +95,8 @@ def number(items: Sequence[Key]) -> tuple[list[Key], Array]:
 def _gap_kind(gap: str) -> int:
     # Apostrophes, quotes and kinds of space vary with the keyboard, so they all count as a space.
     gap = unicodedata.normalize("NFKC", gap)
+    if gap.count("\n") > 1:  # An empty line ends a paragraph, but a single break may only wrap a term.
+        gap += ". "
     signs = {sign for sign in gap if sign not in "'\"`ʼ" and unicodedata.category(sign)[0] in "PS"} - set("‘’“”„«»")
     if not signs:
         return SPACE

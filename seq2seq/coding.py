@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import repeat
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Pipeline:
         sizes = np.cumsum([0, *(len(line.text) + 1 for line in lines)])[ends]
         count = min(-(-sizes[-1] // (_CHUNK * self.threads)) * self.threads, sizes[-1] // _LEAST_CHUNK + 1)
         cuts = np.unique(ends[np.searchsorted(sizes, np.linspace(0, sizes[-1], count + 1))]).tolist()
-        return (lines[start:end] for start, end in zip(cuts, cuts[1:], strict=False))
+        return (lines[start:end] for start, end in pairwise(cuts))
 
     def _code_chunk(self, lines: list[Line], threshold: float) -> list[CodedLine]:
         decision = self.panel.decide(lines)
@@ -99,4 +99,4 @@ class Pipeline:
             strict=True,
         )
         answers = list(map(CodedLine._make, fields))
-        return self.house_terms.apply(answers, tokens) if self.house_terms else answers
+        return self.house_terms.apply(answers, decision, self.panel.codes) if self.house_terms else answers

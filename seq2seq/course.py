@@ -23,16 +23,15 @@ ROUND = 16
 _BATCH_COST = 1800  # in words, with a line counting as four more
 _FOLDS = 5
 _MOST_FEATURES = 100_000
-_MOST_ENTRIES = 150_000
 _TEXTS_AT_ONCE = 50_000
 
 
 def take_inventory(
-    material: Material, level: Level, base: Inventory | None = None, base_codes: Sequence[str] = ()
+    material: Material, level: Level, base: Inventory | None = None, other_codes: Sequence[str] = ()
 ) -> Inventory:
     lines = [*(example.line for example in material.examples), *material.dictionary]
     counts = Counter(code for example in material.examples for code in set(example.line.codes or ()))
-    codes = sorted({*base_codes, *(code for line in lines for code in line.codes or ())})
+    codes = sorted({*other_codes, *(code for line in lines for code in line.codes or ())})
     languages = tuple(
         dict.fromkeys([*(base.languages if base else ()), *sorted({line.lang for line in lines if line.lang})])
     )
@@ -98,7 +97,7 @@ class Course:
             (Example(Line(line.text, line.codes), terms), fold)
             for (line, terms, _), fold in zip(material.examples, self._folds.tolist(), strict=True)
         )
-        heaviest = np.argsort(-np.array(material.weights), kind="stable")[:_MOST_ENTRIES]
+        heaviest = np.argsort(-np.array(material.weights), kind="stable")[: material.memorable]
         repeats.update((as_marked(material.dictionary[index]), -1) for index in heaviest.tolist())
         folds, counts = np.array([fold for _, fold in repeats]), np.array(list(repeats.values()))
         return memorise([example for example, _ in repeats], folds, counts, self.inventory.code_numbers)

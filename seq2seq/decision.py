@@ -40,8 +40,9 @@ class Decision(NamedTuple):
     code_confidence: Array
     kept: Array
     line_confidence: Array
+    unknown_words: Array
     unknown: Array
-    """The share of each line's letters that are in words which no model knows."""
+    """The words that no model knows, and the share of each line's letters that are in them."""
     code_signs: list[Array]
     line_signs: list[Array]
     """What the last model's confidences were computed from."""
@@ -98,7 +99,16 @@ class Panel:
             confidence += predict(line_signs, model.calibration.line_weights) / len(self.models)
         np.minimum.at(confidence, candidates.line[kept], code_confidence[kept])
         return Decision(
-            tokens, proposals, candidates, code_confidence, kept, confidence, unknown, code_signs, line_signs
+            tokens,
+            proposals,
+            candidates,
+            code_confidence,
+            kept,
+            confidence,
+            strange > 0,
+            unknown,
+            code_signs,
+            line_signs,
         )
 
     def _code_signs(

@@ -1,4 +1,4 @@
-"""The model folder: settings as JSON, arrays as safetensors, and the network as ONNX. docs/models.md lists them."""
+"""The model folder: settings as JSON, arrays as safetensors, and the network as ONNX. docs/training.md lists them."""
 
 import hashlib
 import json
@@ -96,6 +96,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise IcdseqError(f"{folder} has format {manifest['format']}, from a newer icdseq; upgrade icdseq to use it")
     if manifest.pop("seal", None) != _seal(manifest):
         raise _damaged(folder, MANIFEST)
+    if manifest["text"] != normalise.SETTINGS:
+        raise IcdseqError(f"{folder} prepares text in a way that this icdseq does not know; upgrade icdseq to use it")
     return manifest
 
 

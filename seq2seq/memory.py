@@ -11,7 +11,7 @@ from icdseq.preprocessing.normalise import stems
 from icdseq.preprocessing.tokens import Array, Tokens, tokenise
 from icdseq.seq2seq.spelling import find, hashes, scramble
 
-LONGEST_TERM = 8
+LONGEST_TERM = 16  # words, which in some scripts are single characters
 # Trust is 0 for no entry, then these two for entries never met in a line, then a grid of precision by support.
 LISTED, AMBIGUOUS = 1, 2
 _PRECISIONS, _SUPPORTS = (0.15, 0.4, 0.65, 0.9), (2, 4, 12)

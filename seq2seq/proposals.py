@@ -61,7 +61,7 @@ def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, be
 
 
 def _encode(model: Model, lines: Sequence[Line], tokens: Tokens, hits: Hits) -> tuple[Array, Array]:
-    """Each word's state, and the probabilities that a term starts at it and that one which reaches it ends there."""
+    """Each word's state, and the chances that a term starts at it and that one which reaches it ends there."""
     inventory = model.inventory
     marks = word_marks(tokens, hits, contexts(lines, inventory.languages, inventory.context)[tokens.text])
     spelt = word_vectors(bags(tokens.words, inventory.features), *model.spelling)
@@ -74,7 +74,7 @@ def _encode(model: Model, lines: Sequence[Line], tokens: Tokens, hits: Hits) -> 
 
 
 def _spans(starts: Array, stops: Array) -> tuple[Array, Array, Array]:
-    """From each word's chance of starting a term and of ending one, the likely terms' first and last words and presence.
+    """From each word's chance of starting a term and of ending one, the first and last words and presence of terms.
 
     A start keeps its median end and every other likely one, which share its probability.
     """

@@ -16,6 +16,7 @@ from torch import distributed
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import Line
+from icdseq.preprocessing.edition import code_counts
 from icdseq.preprocessing.levels import Level
 from icdseq.preprocessing.material import Plan, own_edition, plan_corpus, plan_reference
 from icdseq.seq2seq import folder, transfer
@@ -70,10 +71,9 @@ def train(
     else:
         plan = plan_reference(settings.languages, dev, settings.seed)
     if not any(example.terms for example in plan.first.examples) and not any(e.codes for e in plan.first.dictionary):
-        raise IcdseqError("there is nothing to learn from: too few lines have both text and codes")
-    inventory = take_inventory(
-        plan.whole, settings.level, base and base.model.inventory, [renames.get(c, c) for c in base_codes]
-    )
+        raise IcdseqError("there is nothing to learn from: no code could be placed on words of a line or an entry")
+    codes = [*(renames.get(code, code) for code in base_codes), *code_counts(lines)]
+    inventory = take_inventory(plan.whole, settings.level, base and base.model.inventory, codes)
     recalled = base and transfer.recalled(inventory, base, renames)
 
     with _processes() as device:
@@ -83,9 +83,8 @@ def train(
         learner = Learner(network.to(device), _FINE_TUNING_RATE if base else 1.0)
         if base:
             transfer.inherit(learner, inventory, base, renames)
-        checkpoint = Checkpoint(
-            out, chain([settings, base and base.training, len(lines), len(dev)], lines, dev, dictionary)
-        )
+        setup = [settings, shape, base and base.training, inventory.codes, inventory.features.tobytes(), len(lines)]
+        checkpoint = Checkpoint(out, chain(setup, lines, plan.tuning, plan.whole.dictionary))
         run = _Run(learner, plan, Course(plan.first, inventory, recalled), settings, checkpoint, watch)
         run.learn(until=_CALIBRATE_AT)
         if run.calibration is None:
@@ -95,7 +94,11 @@ def train(
         run.course = Course(plan.whole, inventory, recalled, plan.emphasis)
         run.learn(until=1.0)
         if _rank() == 0:
-            facts = asdict(settings) | run.facts() | {"lines": len(lines), "entries": len(plan.whole.dictionary)}
+            facts = (
+                asdict(settings)
+                | run.facts()
+                | {"lines": len(lines), "unaligned_codes": plan.unaligned, "entries": len(plan.whole.dictionary)}
+            )
             folder.save(
                 folder.Trained(run.exported(), transfer.weights_to_keep(learner), asdict(shape), facts), out, overwrite
             )
@@ -182,6 +185,8 @@ def _processes() -> Iterator[torch.device]:
     is_shared = int(os.environ.get("WORLD_SIZE", 1)) > 1
     has_gpu = torch.cuda.is_available()
     device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if has_gpu else torch.device("cpu")
+    if has_gpu and device.index >= torch.cuda.device_count():
+        raise IcdseqError("there are more processes than GPUs; lower --nproc-per-node")
     if is_shared:
         distributed.init_process_group("cpu:gloo,cuda:nccl" if has_gpu else "gloo")
     try:

@@ -96,6 +96,4 @@ def _code_file(
         say(note)
     say(f"coded {reviews.total():,} lines, of which {reviews.total() - reviews['']:,} need review")
     if impossible := sum(count for reason, count in reviews.items() if "impossible" in reason):
-        say(
-            f"{impossible:,} lines have a code that is impossible for the sex or age; a table's `review` column names them"
-        )
+        say(f"{impossible:,} lines have a code impossible for the sex or age; see a table's `review` column")

@@ -46,9 +46,8 @@ def prepared(dataset: Dataset, level: Level, seed: int) -> Parts:
     parts = split(dataset.lines, tune=0.1, test=0.1, seed=seed)
     examples = align([line for part in parts for line in part], dataset.dictionary)
     codes = sum(len(set(example.line.codes or ())) for example in examples)
-    say(
-        f"{sum(example.unaligned for example in examples):,} of {codes:,} codes could not be aligned with words of their own"
-    )
+    unaligned = sum(example.unaligned for example in examples)
+    say(f"{unaligned:,} of {codes:,} codes could not be aligned with words of their own")
     remaining = iter(examples)
     train, tune, test = (
         [

@@ -86,7 +86,9 @@ def evaluate(
         "accepted_accuracy": sum(accepted) / max(len(accepted), 1),
         "calibration_error": calibration.calibration_error(confidences, right),
     }
-    summary = "Accepted: {accepted:.1%} of lines, {accepted_accuracy:.1%} of them right. Calibration error: {calibration_error:.3f}."
+    summary = (
+        "Accepted: {accepted:.1%}, of which right: {accepted_accuracy:.1%}. Calibration error: {calibration_error:.3f}."
+    )
     _show(scores, as_json, review, [summary.format(**review)])
 
 

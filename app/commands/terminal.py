@@ -26,7 +26,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 def say_if_unreachable(coder: Coder) -> None:
     if coder.threshold > 1:
         say(
-            f"this model did not reach {coder.accuracy:.1%} accuracy on its tuning lines, so its codes all go to review; "
+            f"this model did not reach {coder.accuracy:.1%} accuracy in tuning, so its codes all go to review; "
             "`icdseq info` shows what it reached, and --accuracy asks for less"
         )
 

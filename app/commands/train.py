@@ -60,5 +60,7 @@ def train(
         )
     if is_first_process:
         facts = read_manifest(out)["training"]
+        if facts["unaligned_codes"]:
+            say(f"{facts['unaligned_codes']:,} codes could not be aligned with words of their own")
         tuning = f"; F1 {facts['tuning_f1']} on {facts['tuning_lines']:,} tuning lines" if facts["tuning_lines"] else ""
         say(f"wrote {out} after {facts['seconds']} s{', stopping early' if facts['stopped_early'] else ''}{tuning}")

@@ -104,15 +104,17 @@ def test_fairseq_files_go_out_and_come_back(command, root, tmp_path):
         (["train", "--lang", "en", "--data", "bad.csv", "--out", "model"], "bad.csv, row 3"),
         (["train", "--lang", "xx", "--out", "model"], "no titles or lexicon for xx"),
         (["train", "--lang", "en", "--data", "plain.txt", "--out", "model"], "no line has codes"),
+        (["train", "--data", "good.csv", "--dev", "good.csv", "--out", "model"], "also in --data"),
         (["score", "plain.txt", "plain.txt"], "no line has codes"),
     ],
 )
 def test_bad_input_gets_one_line(command, tmp_path, arguments, cause):
     (tmp_path / "bad.csv").write_text("text,codes\nstroke,I64\nsecret,I6\n")
+    (tmp_path / "good.csv").write_text("text,codes\nsecret,I64\n")
     (tmp_path / "plain.txt").write_text("secret\n")
     said = command(*arguments, status=1).stderr.splitlines()[-1]
     assert said.startswith("icdseq: ") and cause in said and "secret" not in said
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.csv", "plain.txt"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.csv", "good.csv", "plain.txt"]
 
 
 def start_coding(model, *arguments):

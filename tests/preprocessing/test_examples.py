@@ -56,6 +56,14 @@ def test_a_long_document_without_spans_becomes_sentences_with_their_own_codes():
     assert [terms(each) for each in sentences[9:]] == [[], [("pneumopathie", "J189")], [], [("choc septique", "R572")]]
 
 
+def test_a_long_term_in_a_script_without_spaces_stays_whole():
+    lines = [Line("冠状动脉粥样硬化性心脏病", ("I251",)), Line("高血压冠状动脉粥样硬化性心脏病", ("I10", "I251"))]
+    assert [terms(each) for each in align(lines)] == [
+        [(lines[0].text, "I251")],
+        [("高血压", "I10"), (lines[0].text, "I251")],
+    ]
+
+
 def test_levels():
     lines = [Line("choc septique, pneumopathie", ("R572", "J189"), "1", 1), Line("HTA", ("I10",), "1", 6)]
     examples = align([*lines, Line("chute", ("W19",), "2", 1)], DICTIONARY)

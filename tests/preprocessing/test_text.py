@@ -32,6 +32,7 @@ def test_words(text, expected):
 def test_stems_join_spellings_and_keep_abbreviations_apart():
     assert len(set(stems(["haemorrhagia", "hemorragie", "emorragia"]))) == 1
     assert len(set(stems(["ira", "irc", "ir", "aaa", "aa"]))) == 5
+    assert len(set(stems(["sepsis", "sep", "aphasia", "af", "adenoma", "adenomyosis", "ccrcc", "crc"]))) == 8
 
 
 def test_keyboards_do_not_change_the_gaps():

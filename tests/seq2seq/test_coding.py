@@ -96,6 +96,16 @@ def test_an_office_dictionary_wins_on_exact_matches(toy_model, tmp_path):
     assert (answers[0].confidence, answers[0].review, evidence(answers[1])) == (1.0, "", ["dementia", "stroke"])
 
 
+def test_a_dictionary_neither_splits_a_longer_term_nor_loses_a_second_mention(tmp_path):
+    write_table(
+        tmp_path / "own.csv", ["text", "codes"], [("myocardial infarction", "I252"), ("diabetes mellitus", "E149")]
+    )
+    twice, longer = Coder.load(dictionary=tmp_path / "own.csv").code(
+        ["heart attack, myocardial infarction", "diabetes mellitus, type 2"], "en"
+    )
+    assert (twice.codes, longer.codes, longer.review) == (("I219", "I252"), ("E119",), "low confidence")
+
+
 def test_an_ensemble_is_less_sure_where_its_members_differ(toy_model):
     agreed, disputed = Coder.load([toy_model, BUNDLED]).code(["dementia, stroke", "atrial fibrillation"], "en")
     assert agreed.codes == ("F03", "I64") and agreed.confidence > 0.9

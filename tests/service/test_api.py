@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,10 @@ def test_a_line_comes_back_with_titles_evidence_and_alternatives(client):
 
 def test_certificates_give_one_answer_a_line_and_carry_the_sex(client):
     certificates = [{"part1": ["", "infarto"], "part2": "diabete"}, {"part1": ["prostata"], "sex": 2, "age": 70}]
-    lines = client.json("POST", "code", json={"certificates": certificates})["lines"]
+    answer = client.json("POST", "code", json={"certificates": certificates})
+    lines = answer["lines"]
+    confidences = [line["confidence"] for line in lines]
+    assert answer["certificate_confidences"] == pytest.approx([math.prod(confidences[:3]), confidences[3]])
     assert [(line["certificate"], line["line"], line["codes"], line["review"]) for line in lines] == [
         ("0", 1, [], ""),
         ("0", 2, ["I219"], ""),
