@@ -49,6 +49,10 @@ def main() -> None:
     try:
         try:
             app(prog_name="icdseq")
+        except SystemExit as ending:
+            if isinstance(ending.__context__, BrokenPipeError):  # typer would exit without a word
+                raise ending.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except IcdseqError as error:

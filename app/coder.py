@@ -11,12 +11,13 @@ import numpy as np
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import CodedLine, Line
-from icdseq.datasets import Paths, as_paths
+from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.seq2seq import folder
 from icdseq.seq2seq.coding import Pipeline
 from icdseq.seq2seq.decision import Panel
 from icdseq.seq2seq.house_terms import HouseTerms
 from icdseq.seq2seq.review import budget_threshold
+from icdseq.seq2seq.tuning import are_enough, calibrate, with_calibration
 
 if TYPE_CHECKING:
     import pandas
@@ -41,28 +42,31 @@ class Coder:
         threads: int | None = None,
         *,
         dictionary: Paths = (),
-        dictionary_lang: str | None = None,
+        tune: Paths = (),
+        lang: str | None = None,
         accuracy: float = DEFAULT_ACCURACY,
         beam: int = 1,
+        say: Say = say_nothing,
     ) -> "Coder":
         """Load a model folder, several as an ensemble, or by default the bundled model.
 
-        `dictionary` wins on exact matches; its language is needed only if it is not saved as Unicode. `accuracy` is
-        the share of accepted lines that should be right.
+        `dictionary` wins on exact matches. `tune` is coded lines, new to the models, to fit the confidence on afresh.
+        `lang` is the language of those files, and `say` hears what was read from them. `accuracy` is the share of
+        accepted lines that should be right.
         """
         if not 0 < accuracy <= 1:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
         if beam < 1 or (threads is not None and threads < 1):
             raise IcdseqError("the beam and the number of threads are at least 1")
         models = [folder.load(each) for each in as_paths(path or ()) or [folder.BUNDLED]]
-        options = formats.ReadOptions(dictionary_lang)
-        entries = [
-            entry for each in as_paths(dictionary) for entry in formats.read_dictionary(each, options).dictionary
-        ]
+        lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], formats.ReadOptions(), say)
+        if as_paths(tune):
+            if not are_enough(lines):
+                raise IcdseqError("too few coded lines to tune on; give at least 200 codes")
+            models = with_calibration(models, calibrate(models, lines))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return cls(
-            Pipeline(Panel(models, beam), HouseTerms(entries) if entries else None, threads or min(cores, 4)), accuracy
-        )
+        house_terms = HouseTerms(entries) if entries else None
+        return cls(Pipeline(Panel(models, beam), house_terms, threads or min(cores, 4)), accuracy)
 
     @property
     def codes(self) -> tuple[str, ...]:

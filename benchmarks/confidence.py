@@ -10,6 +10,7 @@ from icdseq import CodedLine, Coder, Line
 from icdseq.eval import calibration
 from icdseq.eval.audit import audit
 from icdseq.preprocessing.normalise import wording
+from icdseq.preprocessing.split import split
 
 
 def confidence(data: Path) -> Table:
@@ -28,20 +29,30 @@ def confidence(data: Path) -> Table:
 
 
 def ensemble(data: Path) -> Table:
+    """The combiner is fitted on each half of the cases in turn, and codes the other half."""
     every = sets.load(data)
-    table: Table = [["Set", "Members differ in", "Members' F1", "Ensemble F1", "Calibration error"]]
+    table: Table = [
+        ["Ensemble on", "Members differ in", "Members' F1", "Averaged", "With `--tune`", "Calibration errors"]
+    ]
     for each, difference, variants in [
         (every["mentions"], "seed", [{"seed": seed} for seed in range(3)]),
         (every["peru"], "level", [{"level": level} for level in ("line", "document", "code")]),
     ]:
         models = [each.model(**variant)[0] for variant in variants]
-        *alone, together = (Coder.load(some).code(each.dev) for some in [*models, models])
-        *members, whole = (
-            sets.scores(each.dev, (answer.codes for answer in answers)).f1 for answers in [*alone, together]
+        one, other, _ = split(each.dev, tune=0.5)
+        dev = [*one, *other]
+        runs = [Coder.load(some).code(dev) for some in [*models, models]]
+        halves = (one, other), (other, one)
+        runs.append(
+            [
+                answer
+                for coded, tune in halves
+                for answer in Coder.load(models, tune=sets.write("tune", tune)).code(coded)
+            ]
         )
-        table.append(
-            [each.title, difference, ", ".join(f"{f1:.3f}" for f1 in members), whole, _trust(each.dev, together)[0]]
-        )
+        *members, averaged, combined = (sets.scores(dev, (answer.codes for answer in answers)).f1 for answers in runs)
+        errors = ", ".join(f"{_trust(dev, answers)[0]:.3f}" for answers in runs[-2:])
+        table.append([each.title, difference, ", ".join(f"{f1:.3f}" for f1 in members), averaged, combined, errors])
     return table
 
 

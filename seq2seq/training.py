@@ -88,7 +88,7 @@ def train(
         run = _Run(learner, plan, Course(plan.first, inventory, recalled), settings, checkpoint, watch)
         run.learn(until=_CALIBRATE_AT)
         if run.calibration is None:
-            run.calibration = calibrate(run.model(), plan.tuning, plan.tuning_is_real)
+            run.calibration = calibrate([run.model()], plan.tuning, plan.tuning_is_real)
             run.schedule.score = tuning_f1(run.model(), plan.tuning) if plan.tuning else None
         del run.course  # Two at once would double the memory.
         run.course = Course(plan.whole, inventory, recalled, plan.emphasis)

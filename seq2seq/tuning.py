@@ -1,4 +1,4 @@
-"""Try a model on held-out lines: its score, and the calibration that makes its confidence true."""
+"""Try models on held-out lines: their score, and the calibration that makes their confidence true."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,27 +20,31 @@ def are_enough(lines: Sequence[Line]) -> bool:
 
 
 def tuning_f1(model: Model, lines: Sequence[Line]) -> float:
-    decision, right, _ = _mark(model, lines)
+    decision, right, _ = _mark([model], model.calibration, lines)
     wanted = sum(len(set(line.codes or ())) for line in lines)
     return float(2 * (right & decision.kept).sum() / max(decision.kept.sum() + wanted, 1))
 
 
-def calibrate(model: Model, lines: Sequence[Line], are_real: bool) -> Calibration:
-    """Each stage is fitted on what the stages before it decide."""
-    decision, right, _ = _mark(model, lines)
+def calibrate(models: Sequence[Model], lines: Sequence[Line], are_real: bool = True) -> Calibration:
+    """One calibration for the models together. Each stage is fitted on what the stages before it decide."""
+    decision, right, _ = _mark(models, Calibration(), lines)
     calibration = Calibration(fit(decision.code_signs, right), abstains=are_real and are_enough(lines))
-    decision, _, exact = _mark(replace(model, calibration=calibration), lines)
+    decision, _, exact = _mark(models, calibration, lines)
     calibration = replace(calibration, line_weights=fit(decision.line_signs, exact))
     if not are_real:
         return calibration
-    decision, _, exact = _mark(replace(model, calibration=calibration), lines)
+    decision, _, exact = _mark(models, calibration, lines)
     eligible = decision.has_codes & ~decision.is_foreign
     return replace(calibration, curve=accuracy_curve(decision.line_confidence[eligible], exact[eligible]))
 
 
-def _mark(model: Model, lines: Sequence[Line]) -> tuple[Decision, Array, Array]:
+def with_calibration(models: Sequence[Model], calibration: Calibration) -> list[Model]:
+    return [replace(model, calibration=calibration) for model in models]
+
+
+def _mark(models: Sequence[Model], calibration: Calibration, lines: Sequence[Line]) -> tuple[Decision, Array, Array]:
     """The decision, which of its candidates are right, and which lines it has exactly right."""
-    panel = Panel([model])
+    panel = Panel(with_calibration(models, calibration))
     decision = panel.decide(lines)
     found, kept = decision.candidates, decision.kept
     pairs = zip(found.line.tolist(), found.code.tolist(), strict=True)

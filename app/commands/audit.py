@@ -28,7 +28,7 @@ def audit(
     """Rank coded lines by how likely their codes are wrong, and list equal texts that were coded differently."""
     from icdseq.eval import audit
 
-    coder = Coder.load(models, threads, dictionary=dictionaries or (), dictionary_lang=lang)
+    coder = Coder.load(models, threads, dictionary=dictionaries or (), lang=lang, say=say)
     corpus = read_reference(source, options.read_options(lang, columns))
     conflicts = output.with_stem(f"{output.stem}.conflicts") if output and str(output) != "-" else None
     for path in output, conflicts:

@@ -24,6 +24,7 @@ def code(
     lang: options.Lang = None,
     models: options.Models = None,
     dictionaries: options.Dictionaries = None,
+    tune: options.Tune = None,
     accuracy: options.Accuracy = DEFAULT_ACCURACY,
     budget: Annotated[
         float | None, Option(help="Send this share of the lines to review, whatever the accuracy.")
@@ -40,7 +41,14 @@ def code(
     if bool(texts) == bool(source):
         raise IcdseqError('give either lines, as in icdseq code "IDM, HTA", or a file with --input (- for a pipe)')
     coder = Coder.load(
-        models, threads, dictionary=dictionaries or (), dictionary_lang=lang, accuracy=accuracy, beam=beam
+        models,
+        threads,
+        dictionary=dictionaries or (),
+        tune=tune or (),
+        lang=lang,
+        say=say,
+        accuracy=accuracy,
+        beam=beam,
     )
     if lang and coder.languages and language(lang) not in coder.languages:
         say(f"the model knows {', '.join(coder.languages)} but not {lang}, so its codes all go to review")

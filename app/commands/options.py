@@ -34,6 +34,7 @@ InputFormat = Annotated[str | None, Option(help="The input's format, where its n
 Format = Annotated[str | None, Option(help=f"The output's format, where its name does not tell: {', '.join(FORMATS)}.")]
 Output = Annotated[Path | None, Option(help="The file to write.", show_default="standard output")]
 Accuracy = Annotated[float, Option(help="The share of accepted lines that should be right; the rest go to review.")]
+Tune = Annotated[Path | None, Option(help="Coded lines, new to the models, on which to fit the confidence afresh.")]
 Threads = Annotated[int | None, Option(min=1, show_default="the cores, up to 4", help="How many threads code.")]
 Level = Annotated[levels.Level, Option(help="What an example is: a line, a whole certificate, or one term.")]
 Seed = Annotated[int, Option(min=0, help="Fixes everything that is random.")]

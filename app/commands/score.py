@@ -46,6 +46,7 @@ def evaluate(
     lang: options.Lang = None,
     dictionaries: options.Dictionaries = None,
     unit: options.ScoreUnit = None,
+    tune: options.Tune = None,
     accuracy: options.Accuracy = DEFAULT_ACCURACY,
     report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
     show_text: Annotated[bool, Option("--show-text", help="Quote certificate text in the report.")] = False,
@@ -57,7 +58,9 @@ def evaluate(
     from icdseq.eval import calibration, metrics, pairing
     from icdseq.eval.report import write_report
 
-    coder = Coder.load(models, threads, dictionary=dictionaries or (), dictionary_lang=lang, accuracy=accuracy)
+    coder = Coder.load(
+        models, threads, dictionary=dictionaries or (), tune=tune or (), lang=lang, say=say, accuracy=accuracy
+    )
     corpus = _reference(data, lang, columns)
     refuse_input(report, corpus)
     say_if_unreachable(coder)

@@ -8,7 +8,7 @@ from typer import Option
 
 from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands import options
-from icdseq.commands.terminal import say_if_unreachable
+from icdseq.commands.terminal import say, say_if_unreachable
 
 
 def serve(
@@ -19,11 +19,12 @@ def serve(
     ] = None,
     models: options.Models = None,
     dictionaries: options.Dictionaries = None,
+    tune: options.Tune = None,
     accuracy: options.Accuracy = DEFAULT_ACCURACY,
 ) -> None:
     """Serve the review page and the HTTP API."""
     from icdseq.service import server
 
-    coder = Coder.load(models, dictionary=dictionaries or (), accuracy=accuracy)
+    coder = Coder.load(models, dictionary=dictionaries or (), tune=tune or (), say=say, accuracy=accuracy)
     say_if_unreachable(coder)
     server.serve(coder, host=host, port=port, database=database, token=os.environ.get("ICDSEQ_TOKEN") or None)

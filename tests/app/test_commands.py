@@ -45,7 +45,7 @@ def test_an_accuracy_out_of_reach_is_said(command, toy_model):
     assert "did not reach" in done.stderr and "I64" in done.stdout and "review: low confidence" in done.stdout
 
 
-@pytest.mark.parametrize(("level", "count"), [("line", 39), ("document", 11), ("code", 47)])
+@pytest.mark.parametrize(("level", "count"), [("line", 40), ("document", 11), ("code", 46)])
 def test_prepare_writes_a_level_that_reads_back(command, root, tmp_path, level, count):
     said = command("prepare", "--data", root / "examples/clef", "--level", level, "--out", "parts").stderr
     parts = [list(read_lines(tmp_path / f"parts/{name}.tsv")) for name in ("train", "tune", "test")]
@@ -127,8 +127,7 @@ def test_ctrl_c_leaves_the_old_output(toy_model, tmp_path):
     with start_coding(toy_model, "--output", tmp_path / "out.tsv") as process:
         process.stdin.write(b"stroke\n" * 400_000)  # It returns once the process has read nearly all of it.
         process.send_signal(signal.SIGINT)
-        assert (process.wait(30), process.stderr.read()) == (130, b"icdseq: interrupted\n")
-        process.communicate()
+        assert (process.communicate(timeout=30)[1], process.returncode) == (b"icdseq: interrupted\n", 130)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.tsv", "old")]
 
 

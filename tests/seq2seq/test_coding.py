@@ -113,6 +113,19 @@ def test_an_ensemble_is_less_sure_where_its_members_differ(toy_model):
     assert {*disputed.codes, *disputed.alternatives[0].codes} == {"I48", "I489"}
 
 
+def test_tuning_on_an_offices_lines_stops_accepting_what_it_codes_otherwise(toy_model, toy_test_set, tmp_path):
+    lines = list(read_lines(toy_test_set))
+    write_table(
+        tmp_path / "own.tsv",
+        ["text", "codes"],
+        [(line.text, " ".join(line.codes) if line.row % 3 else "R99") for line in lines],
+    )
+    before, after = (
+        Coder.load(toy_model, tune=tune).code(["dementia, stroke"])[0] for tune in ((), tmp_path / "own.tsv")
+    )
+    assert (before.review, after.review) == ("", "low confidence") and 0.5 < after.confidence < 0.85
+
+
 def test_a_coder_and_its_answers_can_be_sent_to_a_worker(coder):
     answers = coder.code(["stroke, diabetes"])
     assert (
