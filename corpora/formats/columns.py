@@ -44,6 +44,10 @@ LINE_ROLES = {"Ia": 1, "Ib": 2, "Ic": 3, "Id": 4, "Ie": 5, "II": 6}
 """The text columns of a table with a row a certificate. `codes_Ia` and the like are their codes."""
 _ROLES = (*_NAMES, *LINE_ROLES, *(f"codes_{role}" for role in LINE_ROLES), "predicted", "sheet")
 _CODES_WORD = "(?:codes?|codic[ei]|kod|kodok|icd(?:10)?|cim(?:10)?|bno(?:10)?)"
+_PART_II_TITLES = (
+    "(?:partii|part2)?(?:other(?:significant)?conditions|contribut(?:ing|ory)(?:causes?|conditions?))"
+    "|autresetatsmorbides|altristatimorbosi(?:rilevanti)?|kiserobetegsegek"
+)
 _LONGEST_NAME = 100
 
 
@@ -60,8 +64,9 @@ def known_columns(cells: Iterable[str], named: Mapping[str, str]) -> int:
     """How many of a row's cells are names that mean something here."""
     names = {plain(cell) for cell in cells if len(cell) <= _LONGEST_NAME} - {""}
     known = names & (_known_names() | set(map(plain, named.values())))
-    lines = {name for name in names if _line_of(name, names)}
-    return len(known | lines if len(lines) > 1 else known)
+    lines = {name: number for name in names if (number := _line_of(name, names))}
+    # Without a line a, they are text, as in "hepatitis A, B, C".
+    return len(known | lines.keys() if len(lines) > 1 and 1 in lines.values() else known)
 
 
 def _line_of(name: str, names: Collection[str]) -> int | None:
@@ -72,7 +77,13 @@ def _line_of(name: str, names: Collection[str]) -> int | None:
         return None
     if len(name) == 1 and any(other in tier.split() for tier in _NAMES["text"] for other in names):
         return None
-    return labelled_line(name)
+    return LINE_ROLES["II"] if re.fullmatch(_PART_II_TITLES, name) else labelled_line(_in_roman(name, names))
+
+
+def _in_roman(name: str, names: Collection[str]) -> str:
+    """Beside `cause 1a`, `cause 2` is Part II."""
+    is_part_ii = "2" in name and any(name.replace("2", first) in names for first in ("1a", "ia"))
+    return name.replace("2", "ii") if is_part_ii else name
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> int | None:
@@ -82,8 +93,18 @@ def find_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> int 
         known, width = known_columns(cells, named), sum(1 for cell in cells if cell.strip())
         if known > most and (known > 1 or width > widest or width == widest == 1):
             best, most = index, known
+        elif known == most == widest == 1 < width and _is_below_title(rows, index, named):
+            best = index
         widest = max(widest, width)
     return best
+
+
+def _is_below_title(rows: Sequence[Sequence[str]], index: int, named: Mapping[str, str]) -> bool:
+    """A title such as "Causes of death" is a column's name too, but the rows under it are wider."""
+    below = [cells for cells in rows[index + 1 :] if any(map(str.strip, cells))]
+    if any(plain(cell) == "text" for cells in rows[:index] for cell in cells):
+        return False
+    return has_text_column(rows[index], named) and 2 * sum(len(cells) > 1 for cells in below) > len(below)
 
 
 def exchange_layout(header: Sequence[str]) -> Layout | None:
@@ -153,6 +174,7 @@ def find_columns(name: str, header: Sequence[str], named: Mapping[str, str], ski
     if "text" not in columns and not set(names) & set(_NAMES["text"][0].split()):
         lines = _line_columns(name, header, names, columns, settled)
         if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES:
+            _check_part_ii(name, header, lines, settled)
             columns = lines
             settled |= {"text", "line"}
     for role, tiers in _NAMES.items():
@@ -167,6 +189,16 @@ def find_columns(name: str, header: Sequence[str], named: Mapping[str, str], ski
                 columns[role] = found[0]
                 break
     return columns
+
+
+def _check_part_ii(file: str, header: Sequence[str], columns: Mapping[str, int], settled: set[str]) -> None:
+    for index, cell in enumerate(header) if "II" not in settled else ():
+        found = re.fullmatch(r"(.{0,20})(?:ii|2)(?:[a-e]|(?<=ii)[1-9])", plain(cell))
+        if found and labelled_line(f"{found[1]}ii") == LINE_ROLES["II"] and index not in columns.values():
+            raise IcdseqError(
+                f"{file}: {cell!r} looks like a piece of Part II; join its pieces in one column called II, "
+                "or choose with --column II=NAME"
+            )
 
 
 def missing_column(name: str, header: Sequence[str], role: str) -> MissingColumn:
@@ -215,7 +247,7 @@ def _line_columns(
     for index, name in enumerate(names):
         if name == "id" or index in named.values() or len(name) > _LONGEST_NAME:
             continue
-        codes = re.fullmatch(f"{_CODES_WORD}(.+)|(.+?){_CODES_WORD}", name)
+        codes = re.fullmatch(f"{_CODES_WORD}(.+)|(.+?){_CODES_WORD}", _in_roman(name, names))
         if number := _line_of(name, names):
             role = roles[number]
         elif codes and (number := labelled_line(codes[1] or codes[2])):

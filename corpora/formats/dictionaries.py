@@ -13,8 +13,16 @@ from typing import NamedTuple
 from icdseq.corpora import icd
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import delimited, names
-from icdseq.corpora.formats.cells import MISSING, as_text, plain, read_year
-from icdseq.corpora.formats.columns import HEADER_ROWS, column_named, find_columns, missing_column
+from icdseq.corpora.formats.cells import MISSING, as_text, labelled_line, plain, read_year
+from icdseq.corpora.formats.columns import (
+    HEADER_ROWS,
+    column_named,
+    find_columns,
+    first_text_column,
+    has_text_column,
+    known_columns,
+    missing_column,
+)
 from icdseq.corpora.formats.containers import open_container, open_table
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_TEXT, ReadOptions
@@ -29,7 +37,7 @@ class _Columns(NamedTuple):
     width: int
     text: int
     code: int
-    second_code: int | None = None
+    more_codes: tuple[int, ...] = ()
     year_end: int | None = None
 
 
@@ -74,10 +82,21 @@ def _is_entry(line: Line) -> bool:
 
 
 def _iris_columns(header: list[str]) -> _Columns | None:
-    text, code = column_named(header, "diagnosistext", "text") or 0, column_named(header, "icd1")
-    if code is None or code == text:
+    code = column_named(header, "icd1")
+    if code is None:
         return None
-    return _Columns(len(header), text, code, column_named(header, "icd2"), column_named(header, "yearend"))
+    text = column_named(header, "diagnosistext", "text")
+    if text is None:
+        text = first_text_column(header) if has_text_column(header, {}) else 0
+        name = header[text]
+        if labelled_line(name) and plain(name) != "texte":  # A row a certificate.
+            return None
+        if known_columns([name], {}) and not has_text_column([name], {}):  # An identifier, say.
+            return None
+    more: list[int] = []
+    while (at := column_named(header, f"icd{len(more) + 2}")) is not None:
+        more.append(at)
+    return _Columns(len(header), text, code, tuple(more), column_named(header, "yearend"))
 
 
 def _loose_rows(lines: list[str], is_clef: bool) -> tuple[_Columns, Iterator[Row]] | None:
@@ -106,7 +125,7 @@ def _by_position(sample: list[list[str]]) -> _Columns | None:
         return None
     code = min(index for index, count in hits.items() if 2 * count >= max(hits.values()))
     width = Counter(map(len, sample)).most_common(1)[0][0]
-    return _Columns(width, 0, code, 3 if code == 1 and hits[3] else None)
+    return _Columns(width, 0, code, (3,) if code == 1 and hits[3] else ())
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -144,10 +163,11 @@ def _entry(cells: list[str], columns: _Columns) -> tuple[str, tuple[str, ...], i
         return None
     (shift,) = shifts
     text = ";".join(cells[columns.text : columns.text + shift + 1])
-    first, second, end = (
-        cells[at + shift].strip() if at is not None and at + shift < len(cells) else "" for at in columns[2:]
+    *written, end = (
+        cells[at + shift].strip() if at is not None and at + shift < len(cells) else ""
+        for at in (columns.code, *columns.more_codes, columns.year_end)
     )
-    codes = [_codes(cell) for cell in (first, second) if cell and cell not in MISSING]
+    codes = [_codes(cell) for cell in written if cell and cell not in MISSING]
     if not text.strip() or text == "NULL" or len(text) > MAX_TEXT or not all(codes):
         return None
     year = re.search(r"[1-9][0-9]{3}", read_year(end))

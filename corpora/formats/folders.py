@@ -35,6 +35,9 @@ def list_folder(folder: Path, lang: str | None, part: str) -> Listing:
     if not files:
         raise IcdseqError(f"{folder}: holds no file of a known format ({' '.join(SUFFIXES)})")
     parts = {path: _part_folder(path.relative_to(folder)) for path in files}
+    stems = {path: path.stem.lower() for path in files if path.stem.lower() in _PART_FOLDERS}
+    if not any(parts.values()) and {stem in names.TEST_FOLDERS for stem in stems.values()} == {True, False}:
+        parts |= stems  # train.tsv beside test.tsv, as `prepare` writes them
     notes = []
     if any(parts.values()):
         present = [name for name in names.TEST_FOLDERS if name in parts.values()]
@@ -42,7 +45,7 @@ def list_folder(folder: Path, lang: str | None, part: str) -> Listing:
         if not set(wanted) & set(parts.values()):
             raise IcdseqError(f"{folder}: has no {part} folder; give the folder or file to read")
         outside = [path for path in files if not parts[path] and not names.is_dictionary(path)]
-        notes = [f"{path}: left out, because it is outside the {part} folder" for path in outside]
+        notes = [f"{path}: left out, because it is outside the {part} part" for path in outside]
         files = [path for path in files if parts[path] in wanted or (not parts[path] and names.is_dictionary(path))]
     dictionaries = [path for path in files if names.is_dictionary(path)]
     return Listing([path for path in files if path not in dictionaries], dictionaries, notes)

@@ -17,7 +17,7 @@ People = Mapping[str, tuple[int | None, float | None]]
 def table_source(table: Table, options: ReadOptions, purpose: Purpose, people: People | None = None) -> Source:
     exchange = exchange_layout(table.header)
     skip = "codes" if purpose == "coding" and exchange != "iris" else ""
-    columns = find_columns(table.name, table.header, options.columns, skip)
+    columns = find_columns(table.name, table.header, _named_here(table, options, purpose), skip)
     layout: Layout = "certificates" if columns.keys() & LINE_ROLES else exchange or "table"
     if purpose == "run":
         _take_predictions(table, columns)
@@ -39,6 +39,16 @@ def table_source(table: Table, options: ReadOptions, purpose: Purpose, people: P
     if layout not in ("aligned", "submission"):  # These have a row a code.
         records = with_unique_keys(table.name, records)
     return Source(table.name, layout, records, table.notes, table=table, columns=columns, text=table.text)
+
+
+def _named_here(table: Table, options: ReadOptions, purpose: Purpose) -> dict[str, str]:
+    """One set of names serves a reference and its run. Only the run must have `predicted`, and it needs no other."""
+    present = {"", *map(values.plain, table.header)}
+    return {
+        role: name
+        for role, name in options.columns.items()
+        if values.plain(name) in present or (role == "predicted") == (purpose == "run")
+    }
 
 
 def _take_predictions(table: Table, columns: dict[str, int]) -> None:

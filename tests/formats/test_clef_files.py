@@ -159,6 +159,14 @@ def test_the_test_part(tree, tmp_path):
         code_file(tree, None, code)
 
 
+def test_a_folder_of_split_files_keeps_its_test_file_out_of_training(tmp_path):
+    for name in "train", "tune", "test":
+        save(tmp_path / f"{name}.tsv", f"text\tcodes\n{name}\tR99\n")
+    corpus = read_corpus(tmp_path)
+    assert fields(corpus.lines, "text") == ["train"] and "tune.tsv: left out" in corpus.notes[0]
+    assert fields(read_corpus(tmp_path, part="test").lines, "text") == ["test"]
+
+
 def test_a_plain_folder(tmp_path):
     save(tmp_path / "a.csv", "id,line,text,codes\n1,2,HTA,I10\n2,1,rien,\n1,1,IDM,I219\n")
     save(tmp_path / "b.tsv", "id\tline\ttext\tcodes\n1\t1\tchute\tW19\n2\t1\trien\t\n")
@@ -188,6 +196,9 @@ def test_a_plain_folder(tmp_path):
         ),
         ("Dictionnaire.csv", "DiagnosisText;Icd1\nvitamine;B12;E538\nidm;I219\n", [("idm", ("I219",))], "row 2"),
         ("dictionary_IT.csv", "Id;Testo;Codice\n1;ictus;I64\nrotto\n", [("ictus", ("I64",))], "row 3"),
+        ("dictionary_IT.csv", "Voce;Altro;Icd1\nictus;x;I64\n", [("ictus", ("I64",))], ""),
+        ("terms.csv", "id,cause,ICD1\n1,idm,I219\n", [("idm", ("I219",))], ""),
+        ("terms.csv", "text,ICD1,ICD2,ICD3\na b c,I219,I10,E149\n", [("a b c", ("I219", "I10", "E149"))], ""),
         ("terms.csv", "text,codes\nidm,I21.9\nrien,\n", [("idm", ("I219",)), ("rien", ())], ""),
         ("dictionaries/terms.csv", "Term;Code\nidm hta;I219 I10\n", [("idm hta", ("I219", "I10"))], ""),
     ],
@@ -197,6 +208,12 @@ def test_dictionaries(tmp_path, name, content, entries, note):
         corpus = read_dictionary(path)
         assert fields(corpus.dictionary, "text codes") == entries
         assert note in "".join(corpus.notes) and bool(note) == bool(corpus.notes)
+
+
+@pytest.mark.parametrize("header", ["id,wording,x,ICD1", "id,Ia,Ib,ICD1"])
+def test_a_dictionary_takes_no_other_column_for_its_text(tmp_path, header):
+    with pytest.raises(IcdseqError):
+        read_dictionary(save(tmp_path / "terms.csv", f"{header}\n1,idm,hta,I219\n"))
 
 
 def test_the_bno_list_is_cut_to_who_codes(tmp_path):

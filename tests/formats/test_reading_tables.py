@@ -127,7 +127,15 @@ def test_a_pipe_needs_no_format(tmp_path, monkeypatch, format):
 
 
 @pytest.mark.parametrize(
-    "header", ["id,Ia,Ib,Ic,Id,II", "Id,Line a,Line b,Line c,Line d,Part II", "certificat,1a,1b,1c,1d,Partie 2"]
+    "header",
+    [
+        "id,Ia,Ib,Ic,Id,II",
+        "Id,Line a,Line b,Line c,Line d,Part II",
+        "certificat,1a,1b,1c,1d,Partie 2",
+        "id,1a,1b,1c,1d,2",
+        "id,cause_1a,cause_1b,cause_1c,cause_1d,cause_2",
+        "id,cause a,cause b,cause c,cause d,Other significant conditions",
+    ],
 )
 def test_a_row_a_certificate(tmp_path, header):
     lines = read(tmp_path, f"{header}\n01,choc,,,tabac,HTA\n02,IDM,,,,\n")
@@ -145,6 +153,40 @@ def test_ordinary_names_are_not_taken_for_lines(tmp_path, header):
 def test_a_row_a_certificate_with_codes_and_no_key(tmp_path):
     lines = read(tmp_path, "Ia,Ia codes,II,codes_II\nIDM,I21.9,HTA,I10\nrien,,,\n")
     assert fields(lines, "certificate number codes") == [("#1", 1, ("I219",)), ("#1", 6, ("I10",)), ("#2", 1, ())]
+
+
+def test_the_codes_of_a_column_called_2(tmp_path):
+    lines = read(tmp_path, "1a,codes 1a,2,codes 2\nIDM,I219,HTA,I10\n")
+    assert fields(lines, "number codes") == [(1, ("I219",)), (6, ("I10",))]
+
+
+@pytest.mark.parametrize("header", ["Ia,Ib,IIa,IIb", "cause 1a,cause 1b,cause 2a,cause 2b", "Ia,Ib,II,II_2"])
+def test_part_ii_in_pieces_is_not_passed_over(tmp_path, header):
+    with pytest.raises(IcdseqError, match="Part II"):
+        read(tmp_path, f"{header}\nchoc,IDM,HTA,tabac\n")
+
+
+def test_a_title_may_read_like_a_column_name(tmp_path):
+    for title in "Causes de décès", "Causes de décès;":
+        assert fields(read(tmp_path, f"{title}\nN°;Libellé\n1;IDM\n2;HTA\n"), "text") == ["IDM", "HTA"]
+    path = workbook(tmp_path / "in.xlsx", Data=[["Causes of death"], ["No", "Wording"], [1, "IDM"]])
+    assert fields(read_lines(path, ReadOptions(columns={"text": "Wording"})), "text") == ["IDM"]
+    assert fields(read(tmp_path, "cause\nchute, âge\nIDM, HTA\n"), "text") == ["chute, âge", "IDM, HTA"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("in.txt", "IDM\nhepatitis A,B,C\n"), ("in.tsv", "id\ttext\n1\tIDM\n2\thepatitis A,B,C\n")]
+)
+def test_letters_in_a_text_are_no_header(tmp_path, name, content):
+    assert fields(read(tmp_path, content, name), "text") == ["IDM", "hepatitis A,B,C"]
+
+
+def test_a_reference_and_its_run_share_the_named_columns(tmp_path):
+    options = ReadOptions(columns={"codes": "gold", "predicted": "auto"})
+    assert fields(read(tmp_path, "text,gold\nIDM,I219\n", options=options), "codes") == [("I219",)]
+    assert fields(read_run(save(tmp_path / "run.csv", "text,auto\nIDM,I10\n"), options), "codes") == [("I10",)]
+    with pytest.raises(IcdseqError, match="no column is called 'auto'"):
+        list(read_run(tmp_path / "in.csv", options))
 
 
 def test_an_option_names_a_column_or_switches_one_off(tmp_path):
