@@ -70,7 +70,7 @@ evaluate: $(INSTALLED)
 	$(ICDSEQ) evaluate $(LANG_OPTION) $(MODEL_OPTION) --data $(call quoted,$(call needed,DATA,LANG=fr DATA=FR/test/raw))
 
 bundled: $(INSTALLED)
-	$(ICDSEQ) train --lang en,es,fr,hu,it --from-scratch --minutes 30 --overwrite --out seq2seq/bundled
+	$(ICDSEQ) train --lang en,es,fr,hu,it --from-scratch --minutes 27 --overwrite --out seq2seq/bundled
 	chmod 755 seq2seq/bundled
 
 bench: $(INSTALLED) fairseq

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,14 @@ import numpy as np
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats import names
 from icdseq.corpora.records import CodedLine, Line
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.seq2seq import folder
 from icdseq.seq2seq.coding import Pipeline
 from icdseq.seq2seq.decision import Panel
 from icdseq.seq2seq.house_terms import HouseTerms
+from icdseq.seq2seq.model import Model
 from icdseq.seq2seq.review import budget_threshold
 from icdseq.seq2seq.tuning import are_enough, calibrate, with_calibration
 
@@ -43,7 +46,7 @@ class Coder:
         *,
         dictionary: Paths = (),
         tune: Paths = (),
-        lang: str | None = None,
+        options: formats.ReadOptions | None = None,
         accuracy: float = DEFAULT_ACCURACY,
         beam: int = 1,
         say: Say = say_nothing,
@@ -51,7 +54,7 @@ class Coder:
         """Load a model folder, several as an ensemble, or by default the bundled model.
 
         `dictionary` wins on exact matches. `tune` is coded lines, new to the models, to fit the confidence on afresh.
-        `lang` is the language of those files, and `say` hears what was read from them. `accuracy` is the share of
+        `options` describes those files, and `say` hears what was read from them. `accuracy` is the share of
         accepted lines that should be right.
         """
         if not 0 < accuracy <= 1:
@@ -59,7 +62,9 @@ class Coder:
         if beam < 1 or (threads is not None and threads < 1):
             raise IcdseqError("the beam and the number of threads are at least 1")
         models = [folder.load(each) for each in as_paths(path or ()) or [folder.BUNDLED]]
-        lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], formats.ReadOptions(), say)
+        options = replace(options or formats.ReadOptions(), format=None)
+        lang = options.lang or _own_language(models)
+        lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], options, say)
         if as_paths(tune):
             if not are_enough(lines):
                 raise IcdseqError("too few coded lines to tune on; give at least 200 codes")
@@ -77,6 +82,11 @@ class Coder:
     @property
     def languages(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(tag for model in self._pipeline.panel.models for tag in model.inventory.languages))
+
+    @property
+    def language(self) -> str | None:
+        """The language that a file is taken to be in, if the models were trained for just one."""
+        return _own_language(self._pipeline.panel.models)
 
     @property
     def code_counts(self) -> dict[str, int]:
@@ -105,6 +115,8 @@ class Coder:
     ) -> formats.Written:
         """Code a file of any size. With no `output`, write to standard output. `watch` sees each batch of answers."""
         source, options = Path(source), options or formats.ReadOptions()
+        if not options.lang and not names.clef_language(source):
+            options = replace(options, lang=self.language)
         if budget is not None and str(source) == "-":
             raise IcdseqError("a review budget needs two passes over the input, so give a file and not a pipe")
         threshold = self._threshold(formats.batches_to_code(source, options), budget)
@@ -128,6 +140,11 @@ class Coder:
         answers = (answer for batch in batches for answer in self._pipeline.code(batch, 0.0))
         confidences = np.fromiter((math.nan if answer.review else answer.confidence for answer in answers), float)
         return budget_threshold(confidences, np.isnan(confidences), budget)
+
+
+def _own_language(models: Sequence[Model]) -> str | None:
+    tags = {tag for model in models for tag in model.inventory.own_languages}
+    return tags.pop() if len(tags) == 1 else None
 
 
 def _in_language(line: Line, lang: str | None) -> Line:

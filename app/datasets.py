@@ -1,14 +1,16 @@
 """Read what the user points at as one set of coded lines, and say what was done to it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import Line, language
+from icdseq.corpora.formats.columns import MissingColumn
+from icdseq.corpora.records import Line, certificates, language
 from icdseq.preprocessing.repair import repair
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -24,6 +26,11 @@ def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
+def refuse_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and output.is_file() and any(path and path.is_file() and output.samefile(path) for path in inputs):
+        raise IcdseqError(f"{output}: the output would replace an input file; choose another name")
+
+
 def say_nothing(_: str) -> None:
     pass
 
@@ -33,19 +40,17 @@ def read_dataset(
 ) -> Dataset:
     """One language is that of every path. As many as there are paths go with them in order."""
     found = Dataset([], [])
-    seen: set[Path] = set()
     for read, paths in (formats.read_corpus, as_paths(data)), (formats.read_dictionary, as_paths(dictionary)):
+        seen: set[Path] = set()
         for path, lang in _with_languages(paths, languages):
-            corpus = read(
-                path, replace(options, lang=lang) if read is formats.read_corpus else formats.ReadOptions(lang)
-            )
+            corpus = _read(read, path, replace(options, lang=lang))
             files = {file.resolve() for file in corpus.files}
             if files and files <= seen:
                 continue  # Both files of a raw pair were named.
             seen |= files
             for line in [*(f"read {file}" for file in corpus.files), *corpus.notes]:
                 say(line)
-            found.lines.extend(_coded(corpus.lines, path, say))
+            found.lines.extend(_new(_coded(corpus.lines, path, say), found.lines, path, say))
             found.dictionary.extend(map(_with_plain_language, corpus.dictionary))
     if found.lines:
         empty = sum(not line.codes for line in found.lines)
@@ -53,6 +58,31 @@ def read_dataset(
     if found.dictionary:
         say(f"{len(found.dictionary):,} dictionary entries")
     return found
+
+
+def _read(
+    read: Callable[[Path, formats.ReadOptions], formats.Corpus], path: Path, options: formats.ReadOptions
+) -> formats.Corpus:
+    """The user's column names describe a dictionary only where its own do not do."""
+    if read is formats.read_dictionary:
+        with suppress(MissingColumn):
+            return read(path, options.for_neighbour())
+    return read(path, options)
+
+
+def _new(lines: list[Line], earlier: list[Line], path: Path, say: Say) -> list[Line]:
+    """The certificates that no earlier path had. Another certificate with the same key gets the path before it."""
+    texts = {(group[0].lang, group[0].certificate): [line.text for line in group] for group in certificates(earlier)}
+    kept, repeats = [], 0
+    for group in certificates(lines):
+        known = texts.get((group[0].lang, group[0].certificate)) if group[0].certificate else None
+        if known == [line.text for line in group]:
+            repeats += 1
+        else:
+            kept += [line._replace(certificate=f"{path}:{line.certificate}") for line in group] if known else group
+    if repeats:
+        say(f"{path}: {repeats:,} certificates were already read from another path")
+    return kept
 
 
 def _with_languages(paths: list[Path], languages: Sequence[str]) -> list[tuple[Path, str | None]]:

@@ -13,7 +13,7 @@ from benchmarks.running import Table
 from icdseq import Coder
 from icdseq.preprocessing.split import split
 
-_EPOCHS = {"peru": 8, "sentences": 8}
+_EPOCHS = {"peru": 6, "sentences": 8}
 # What to leave out, and the sets in which it has any part.
 _VARIANTS = {
     "The whole engine": ("peru", "sentences"),

@@ -74,15 +74,15 @@ def load(data: Path) -> dict[str, Set]:
     sets = [
         Set("peru", "`peru`", data / "peru/train", None, read(data / "peru/dev"), 3),
         Set("mentions", "`codiesp` mentions", mentions, titles, read(codiesp / "mentions.dev.tsv"), 1.5),
-        Set("sentences", "`codiesp` sentences, with spans", sentences, titles, dev_sentences, 3),
-        Set("no-spans", "`codiesp` sentences, no spans", no_spans, terms, dev_sentences, 3),
+        Set("sentences", "`codiesp` sentences, with spans", sentences, titles, dev_sentences, 2),
+        Set("no-spans", "`codiesp` sentences, no spans", no_spans, terms, dev_sentences, 2),
         Set(
             "documents",
             "`codiesp` documents, `cm` codes",
             write("cm", in_cm),
             cm_titles,
             read(codiesp / "documents.dev.tsv", codes="cm"),
-            3,
+            2,
         ),
     ]
     return {each.name: each for each in sets}

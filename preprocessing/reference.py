@@ -9,11 +9,11 @@ from icdseq.corpora import icd, lexicon, terminologies
 from icdseq.corpora.records import Line
 from icdseq.preprocessing.normalise import wording
 
-_FREQUENCY_POWER = 0.25
+_FREQUENCY_POWER = 0.3
 _RARE_MAGNITUDE = 1.5
 _MOST_FROM_PATTERNS = 60  # for each coding
 _TITLE_WEIGHT = 0.6
-_LISTS, _LIST_WEIGHT = 600, 1.0
+_LISTS, _LIST_WEIGHT = 600, 2.0
 _UNSPECIFIED = re.compile(
     r""",?\s*\b(?: (?:(?:organism|site|part|cause)\ )?unspecified | NOS | not\ elsewhere\ classified
     | sans\ (?:autre\ )?précision | SAI | NCA | non\ (?:précisé|classé)e?s?(?:\ ailleurs)?
@@ -41,7 +41,11 @@ def reference_entries(lang: str, with_titles: bool) -> list[tuple[Line, float]]:
                 taken.add(key)
                 groups[line.codes].append(line)
         # A code's share grows with its frequency, and only slowly with its number of wordings.
-        entries += [(line, weight * _prior(line) / len(group) ** 0.5) for group in groups.values() for line in group]
+        entries += [
+            (line, weight * _prior(line) * _brevity(line) / len(group) ** 0.5)
+            for group in groups.values()
+            for line in group
+        ]
     if with_titles and lang == "en":  # A code whose title reads as another code is told apart by its category.
         missing = sorted(icd.terminal_codes() - {code for line, _ in entries for code in line.codes or ()})
         entries += [(Line(f"{icd.title(code[:3])}: {icd.title(code)}", (code,), lang=lang), 1.0) for code in missing]
@@ -55,12 +59,17 @@ def _prior(line: Line) -> float:
     return float(10 ** (magnitude * _FREQUENCY_POWER))
 
 
+def _brevity(line: Line) -> float:
+    """Doctors write a code's short wordings far more often than its long ones."""
+    return float(max(1.0, 20 / max(len(line.text), 8)))
+
+
 def _sample(lines: Iterable[Line]) -> list[Line]:
     groups = defaultdict(list)
     for line in lines:
         groups[line.codes].append(line)
     rng = random.Random(0)
-    size = {codes: min(len(group), int(_MOST_FROM_PATTERNS * _prior(group[0]) / 10)) for codes, group in groups.items()}
+    size = {codes: min(len(group), int(_MOST_FROM_PATTERNS * _prior(group[0]) / 16)) for codes, group in groups.items()}
     return [line for codes, group in groups.items() for line in rng.sample(group, size[codes])]
 
 

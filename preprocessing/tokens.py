@@ -85,6 +85,13 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     return Tokens(words, folded[word], text, start - origins[text], end - origins[text], kind)
 
 
+def covered(first: Array, last: Array, count: int) -> Array:
+    """Which of `count` words lie in any of the spans."""
+    depth = np.cumsum(np.bincount(first, minlength=count + 1) - np.bincount(last + 1, minlength=count + 1))
+    is_covered: Array = depth[:-1] > 0
+    return is_covered
+
+
 def number(items: Sequence[Key]) -> tuple[list[Key], Array]:
     """The distinct items in order of appearance, and each item's index among them."""
     distinct = list(dict.fromkeys(items))

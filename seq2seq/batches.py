@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icdseq.preprocessing.align import Example
-from icdseq.preprocessing.tokens import Array, tokenise
+from icdseq.preprocessing.tokens import Array, covered, tokenise
 from icdseq.seq2seq.marks import contexts, mark_count, multi_hot, word_marks
 from icdseq.seq2seq.memory import Memory, place_terms, running_keys
 from icdseq.seq2seq.model import Inventory
@@ -113,12 +113,9 @@ def make_batches(
 
 
 def _edges(first: Array, last: Array, teaches_end: Array, count: int) -> Array:
-    starts, last = first, last[teaches_end]
-    depth = np.cumsum(
-        np.bincount(first[teaches_end], minlength=count + 1) - np.bincount(last + 1, minlength=count + 1)
-    )[:-1]
-    edges = np.column_stack([np.zeros(count), np.where(depth > 0, 0, -1)]).astype(np.float32)
-    edges[starts, 0] = edges[last, 1] = 1
+    edges = np.zeros((count, 2), np.float32)
+    edges[~covered(first[teaches_end], last[teaches_end], count), 1] = -1
+    edges[first, 0] = edges[last[teaches_end], 1] = 1
     return edges
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from icdseq.preprocessing.tokens import Array
 
 _PRIOR_STRENGTH = 3.0
+_CAUTION = 5  # Confidence fitted on invented lines is too high on real ones, so a line must be this much surer.
 _CURVE_POINTS = 200
 
 
@@ -57,7 +58,7 @@ class Calibration:
     def threshold(self, accuracy: float) -> float | None:
         """The least confidence to accept for that accuracy among accepted lines; None if it cannot be reached."""
         if self.curve is None:
-            return accuracy  # With nothing to say how real lines are spread, each must be that sure by itself.
+            return 1 - (1 - accuracy) / _CAUTION
         return min((threshold for threshold, reached in self.curve if reached >= accuracy), default=None)
 
 

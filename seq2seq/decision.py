@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icdseq.corpora.records import Line
-from icdseq.preprocessing.tokens import Array, Tokens, tokenise
+from icdseq.preprocessing.tokens import Array, Tokens, covered, tokenise
 from icdseq.seq2seq.calibration import logit, predict
 from icdseq.seq2seq.marks import language_numbers
 from icdseq.seq2seq.memory import RELIABILITY, running_keys, word_keys
@@ -40,6 +40,8 @@ class Decision(NamedTuple):
     code_confidence: Array
     kept: Array
     line_confidence: Array
+    overlooks: Array
+    """Whether each line has a known term that should have got a code and did not."""
     unknown_words: Array
     unknown: Array
     """The words that no model knows, and the share of each line's letters that are in them."""
@@ -73,9 +75,12 @@ class Panel:
     def decide(self, lines: Sequence[Line]) -> Decision:
         tokens = tokenise([line.text for line in lines])
         keys = running_keys(tokens)
-        members = []
+        members, must_be_coded = [], np.zeros(len(tokens.word), bool)
         for model, numbers in zip(self.models, self._numbers, strict=True):
-            own = propose(model, lines, tokens, keys, self.beam)
+            hits = model.memory.hits(tokens, keys)
+            own = propose(model, lines, tokens, keys, hits, self.beam)
+            # Without real lines to show what may go uncoded, a known term that gets no code needs a person.
+            must_be_coded |= (hits.opening > 0) & (model.calibration.curve is None)
             members.append(own._replace(choices=own.choices._replace(codes=numbers[own.choices.codes])))
         proposals = average(members)
         candidates = _candidates(proposals, tokens, len(self.codes))
@@ -89,11 +94,14 @@ class Panel:
         if all(model.calibration.abstains for model in self.models):
             kept = code_confidence >= _LEAST_CONFIDENCE
         else:
-            kept = (code_confidence >= 0.5) | (candidates.leads & (candidates.presence >= 0.5))
+            kept = candidates.leads & (np.maximum(code_confidence, candidates.presence) >= 0.5)
 
         line_letters = np.bincount(tokens.text, letters, len(lines))
         unknown = np.where(line_letters, np.bincount(tokens.text, strange, len(lines)) / np.maximum(line_letters, 1), 1)
-        line_signs = _line_signs(tokens, proposals, candidates, code_confidence, kept, unknown)
+        terms = candidates.term[kept]
+        is_uncovered = ~covered(proposals.first[terms], proposals.last[terms], len(tokens.word))
+        overlooks = np.bincount(tokens.text, is_uncovered & must_be_coded, len(lines)) > 0
+        line_signs = _line_signs(tokens, is_uncovered, candidates, code_confidence, kept, unknown)
         confidence = np.zeros(len(lines))
         for model in self.models:
             confidence += predict(line_signs, model.calibration.line_weights) / len(self.models)
@@ -105,6 +113,7 @@ class Panel:
             code_confidence,
             kept,
             confidence,
+            overlooks,
             strange > 0,
             unknown,
             code_signs,
@@ -165,15 +174,12 @@ def _candidates(proposals: Proposals, tokens: Tokens, code_count: int) -> Candid
 
 
 def _line_signs(
-    tokens: Tokens, proposals: Proposals, found: Candidates, confidence: Array, kept: Array, unknown: Array
+    tokens: Tokens, is_uncovered: Array, found: Candidates, confidence: Array, kept: Array, unknown: Array
 ) -> list[Array]:
     count = len(unknown)
     all_right = 1 - _any(found.line, np.where(kept, 1 - confidence, confidence), count)
-    depth = np.zeros(len(tokens.word) + 1, np.int64)
-    np.add.at(depth, proposals.first[found.term[kept]], 1)
-    np.add.at(depth, proposals.last[found.term[kept]] + 1, -1)
     words = np.bincount(tokens.text, minlength=count)
-    uncovered = np.bincount(tokens.text, np.cumsum(depth)[:-1] == 0, count)
+    uncovered = np.bincount(tokens.text, is_uncovered, count)
     codes = np.bincount(found.line[kept], minlength=count)
     return [
         logit(all_right),

@@ -111,6 +111,7 @@ def load(folder: Path) -> Model:
         tuple(manifest["codes"].split()),
         arrays["counts"],
         arrays["features"],
+        tuple(manifest["training"]["languages"]),
     )
     return Model(
         inventory,

@@ -51,6 +51,8 @@ class Inventory:
     """How many training lines had each code."""
     features: Array
     """The sorted hashes of the letter sequences that have a vector."""
+    own_languages: tuple[str, ...] = ()
+    """The languages that it was last trained for, without those that it only inherited."""
 
     @cached_property
     def code_numbers(self) -> dict[str, int]:

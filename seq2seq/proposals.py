@@ -30,8 +30,8 @@ class Proposals(NamedTuple):
     choices: Choices
 
 
-def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, beam: int) -> Proposals:
-    """`tokens` are the lines' words, and `keys` their running keys."""
+def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, hits: Hits, beam: int) -> Proposals:
+    """`tokens` are the lines' words, with their running keys and their hits in the model's memory."""
     # A whole line that is in memory has a say of its own, in case the network has forgotten it.
     recalled, trust = (each[tokens.window] for each in model.memory.recall(np.diff(keys[tokens.bounds])))
     share, closes = RELIABILITY[trust] ** 2, tokens.gap == EDGE
@@ -39,7 +39,7 @@ def propose(model: Model, lines: Sequence[Line], tokens: Tokens, keys: Array, be
     if model.inventory.level == Level.DOCUMENT:
         lines = [as_document(certificate) for certificate in certificates(lines)]
         tokens = tokenise([line.text for line in lines])  # the same words, in longer windows
-    hits = model.memory.hits(tokens, keys)
+        hits = model.memory.hits(tokens, keys)
     states, edges = _encode(model, lines, tokens, hits)
     stops = np.where(closes | (tokens.gap == EDGE), 1.0, edges[:, 1] * (1 - share))
     first, last, presence = _spans(edges[:, 0] + share * (opens - edges[:, 0]), stops)

@@ -19,7 +19,9 @@ def reasons(lines: Sequence[Line], decision: Decision, threshold: float) -> list
     """The reasons that follow from the text alone."""
     is_blank = np.array([not line.text.strip() for line in lines], bool)
     is_unsure = decision.line_confidence < threshold
-    reason: Array = np.select([is_blank, ~decision.has_codes, decision.is_foreign, is_unsure], range(4))
+    reason: Array = np.select(
+        [is_blank, ~decision.has_codes | decision.overlooks, decision.is_foreign, is_unsure], range(4)
+    )
     return list(_REASONS[reason])
 
 

@@ -7,9 +7,9 @@ from typer import Option
 
 from icdseq.coder import Coder
 from icdseq.commands import options
-from icdseq.commands.score import refuse_input
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
+from icdseq.datasets import refuse_input
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.repair import repair
 from icdseq.scoring import read_reference
@@ -28,11 +28,13 @@ def audit(
     """Rank coded lines by how likely their codes are wrong, and list equal texts that were coded differently."""
     from icdseq.eval import audit
 
-    coder = Coder.load(models, threads, dictionary=dictionaries or (), lang=lang, say=say)
-    corpus = read_reference(source, options.read_options(lang, columns))
+    coder = Coder.load(
+        models, threads, dictionary=dictionaries or (), options=options.read_options(lang, columns), say=say
+    )
+    corpus = read_reference(source, options.read_options(lang or coder.language, columns))
     conflicts = output.with_stem(f"{output.stem}.conflicts") if output and str(output) != "-" else None
     for path in output, conflicts:
-        refuse_input(path, corpus)
+        refuse_input(path, [*corpus.files, *(dictionaries or ())])
     repaired = repair(corpus.lines)
     result = audit.audit(repaired.lines, coder.code(repaired.lines), wording)
     formats.write_table(output, result.header, result.rows(), format)

@@ -14,6 +14,7 @@ from icdseq.commands.terminal import printable, progress_bar, say, say_if_unreac
 from icdseq.corpora import formats, icd
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import CodedLine, language
+from icdseq.datasets import refuse_input
 
 
 def code(
@@ -40,12 +41,14 @@ def code(
     """Code lines or a file."""
     if bool(texts) == bool(source):
         raise IcdseqError('give either lines, as in icdseq code "IDM, HTA", or a file with --input (- for a pipe)')
+    refuse_input(output, [*(dictionaries or ()), tune])
+    reading = options.read_options(lang, columns, input_format, code_separator)
     coder = Coder.load(
         models,
         threads,
         dictionary=dictionaries or (),
         tune=tune or (),
-        lang=lang,
+        options=reading,
         say=say,
         accuracy=accuracy,
         beam=beam,
@@ -55,9 +58,7 @@ def code(
     if budget is None:
         say_if_unreachable(coder)
     if source:
-        _code_file(
-            coder, source, output, format, options.read_options(lang, columns, input_format, code_separator), budget
-        )
+        _code_file(coder, source, output, format, reading, budget)
     elif output or format:
         with tempfile.TemporaryDirectory() as private:
             table = Path(private, "lines.jsonl")

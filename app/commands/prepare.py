@@ -10,7 +10,7 @@ from icdseq.commands.terminal import say
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import Line
-from icdseq.datasets import Dataset, read_dataset
+from icdseq.datasets import Dataset, read_dataset, refuse_input
 from icdseq.preprocessing.align import align
 from icdseq.preprocessing.levels import Level, at_level
 from icdseq.preprocessing.normalise import tokenised
@@ -31,8 +31,8 @@ def prepare(
 ) -> None:
     """Repair and align a corpus, and write one level's examples, split 8:1:1 by certificate."""
     paths = [out / f"{name}.tsv" for name in Parts._fields]
-    if any(path.resolve() == given.resolve() for path in paths for given in [*(data or ()), *(dictionaries or ())]):
-        raise IcdseqError(f"{out}: the output would replace an input file; choose another folder")
+    for path in paths:
+        refuse_input(path, [*(data or ()), *(dictionaries or ())])
     if not overwrite and any(path.exists() for path in paths):
         raise IcdseqError(f"{out} already holds prepared files; add --overwrite to replace them")
     dataset = read_dataset(data or (), dictionaries or (), langs or (), options.read_options(None, columns), say)

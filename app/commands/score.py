@@ -9,8 +9,8 @@ from typer import Argument, Option
 from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
-from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import Corpus
+from icdseq.datasets import refuse_input
 from icdseq.scoring import pair_run, read_reference
 
 if TYPE_CHECKING:
@@ -59,10 +59,16 @@ def evaluate(
     from icdseq.eval.report import write_report
 
     coder = Coder.load(
-        models, threads, dictionary=dictionaries or (), tune=tune or (), lang=lang, say=say, accuracy=accuracy
+        models,
+        threads,
+        dictionary=dictionaries or (),
+        tune=tune or (),
+        options=options.read_options(lang, columns),
+        say=say,
+        accuracy=accuracy,
     )
-    corpus = _reference(data, lang, columns)
-    refuse_input(report, corpus)
+    corpus = _reference(data, lang or coder.language, columns)
+    refuse_input(report, [*corpus.files, *(dictionaries or ()), tune])
     say_if_unreachable(coder)
     answers = coder.code(corpus.lines)
     scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
@@ -93,11 +99,6 @@ def evaluate(
         "Accepted: {accepted:.1%}, of which right: {accepted_accuracy:.1%}. Calibration error: {calibration_error:.3f}."
     )
     _show(scores, as_json, review, [summary.format(**review)])
-
-
-def refuse_input(output: Path | None, corpus: Corpus) -> None:
-    if output and output.is_file() and any(map(output.samefile, corpus.files)):
-        raise IcdseqError(f"{output}: the output would replace an input file; choose another name")
 
 
 def _reference(path: Path, lang: str | None, columns: list[str] | None) -> Corpus:

@@ -19,12 +19,20 @@ def serve(
     ] = None,
     models: options.Models = None,
     dictionaries: options.Dictionaries = None,
+    lang: Annotated[str | None, Option(help="The language of --dictionary and --tune.")] = None,
     tune: options.Tune = None,
     accuracy: options.Accuracy = DEFAULT_ACCURACY,
 ) -> None:
     """Serve the review page and the HTTP API."""
     from icdseq.service import server
 
-    coder = Coder.load(models, dictionary=dictionaries or (), tune=tune or (), say=say, accuracy=accuracy)
+    coder = Coder.load(
+        models,
+        dictionary=dictionaries or (),
+        tune=tune or (),
+        options=options.read_options(lang, None),
+        say=say,
+        accuracy=accuracy,
+    )
     say_if_unreachable(coder)
     server.serve(coder, host=host, port=port, database=database, token=os.environ.get("ICDSEQ_TOKEN") or None)

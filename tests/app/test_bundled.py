@@ -30,6 +30,11 @@ def test_it_accepts_no_code_for_what_is_no_diagnosis(bundled, text):
     assert bundled.code([text], "fr")[0].review
 
 
+def test_a_known_term_that_gets_no_code_sends_the_line_to_review(bundled):
+    (answer,) = bundled.code(["HTA, pas de diabète"], "fr")
+    assert (answer.codes, answer.review) == (("I10",), "text with no code")
+
+
 def test_it_can_emit_every_terminal_code_and_no_other(bundled):
     assert set(bundled.codes) == icd.terminal_codes()
 

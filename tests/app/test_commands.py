@@ -35,6 +35,35 @@ def test_a_table_is_coded_and_scored_by_its_predictions(command, toy_model, tmp_
     assert (scores["f1"], scores["comparison"]["difference"]) == (0.5, -0.5)
 
 
+def test_the_model_gives_a_files_language_and_columns_reach_the_dictionary(command, toy_model, tmp_path):
+    (tmp_path / "in.csv").write_bytes("mine;n\nstroke;1\nMénière;2\n".encode("cp1252"))
+    (tmp_path / "own.csv").write_bytes("mine;codes\nMénière;H810\n".encode("cp1252"))
+    command(
+        "code",
+        "--model",
+        toy_model,
+        "--input",
+        "in.csv",
+        "--output",
+        "out.tsv",
+        "--dictionary",
+        "own.csv",
+        "--column",
+        "text=mine",
+    )
+    assert [(row["mine"], row["predicted"]) for row in rows(tmp_path / "out.tsv")] == [
+        ("stroke", "I64"),
+        ("Ménière", "H810"),
+    ]
+
+
+def test_a_certificate_in_two_paths_counts_once_and_a_shared_key_twice(command, tmp_path):
+    (tmp_path / "a.csv").write_text("certificate,line,text,codes\n1,1,stroke,I64\n2,1,gout,M109\n")
+    (tmp_path / "b.csv").write_text("certificate,line,text,codes\n1,1,stroke,I64\n2,1,fall,W19\n")
+    command("prepare", "--data", "a.csv", "--data", "b.csv", "--out", "parts")
+    assert [line.text for line in read_lines(tmp_path / "parts/train.tsv")] == ["stroke", "gout", "fall"]
+
+
 def test_a_budget_sends_that_share_of_a_file_to_review(command, root, tmp_path):
     command("code", "--input", root / "examples/it.tsv", "--output", "out.tsv", "--budget", 0.2)
     assert 8 <= sum(bool(row["review"]) for row in rows(tmp_path / "out.tsv")) <= 10
@@ -105,6 +134,7 @@ def test_fairseq_files_go_out_and_come_back(command, root, tmp_path):
         (["train", "--lang", "xx", "--out", "model"], "no titles or lexicon for xx"),
         (["train", "--lang", "en", "--data", "plain.txt", "--out", "model"], "no line has codes"),
         (["train", "--data", "good.csv", "--dev", "good.csv", "--out", "model"], "also in --data"),
+        (["code", "stroke", "--dictionary", "good.csv", "--output", "good.csv"], "would replace an input"),
         (["score", "plain.txt", "plain.txt"], "no line has codes"),
     ],
 )
