@@ -7,7 +7,6 @@ import numpy as np
 from icdseq.preprocessing.tokens import Array
 
 _PRIOR_STRENGTH = 3.0
-_CAUTION = 5  # Confidence fitted on invented lines is too high on real ones, so a line must be this much surer.
 _CURVE_POINTS = 200
 
 
@@ -58,7 +57,7 @@ class Calibration:
     def threshold(self, accuracy: float) -> float | None:
         """The least confidence to accept for that accuracy among accepted lines; None if it cannot be reached."""
         if self.curve is None:
-            return 1 - (1 - accuracy) / _CAUTION
+            return accuracy  # Invented lines say nothing of the average on real ones, so each must be that sure itself.
         return min((threshold for threshold, reached in self.curve if reached >= accuracy), default=None)
 
 
