@@ -109,7 +109,7 @@ def test_frames_and_parquet_keep_their_types(tmp_path):
 
 def test_parquet_names_the_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "find_spec", lambda _: None)
-    with pytest.raises(IcdseqError, match=r"icdseq\[tables\]"):
+    with pytest.raises(IcdseqError, match=r"\.\[tables\]"):
         write_table(tmp_path / "out.parquet", ["text"], [])
 
 
