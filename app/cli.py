@@ -4,11 +4,11 @@ import gc
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import typer
 
-from icdseq.commands import audit, code, fairseq, info, prepare, score, serve, train
 from icdseq.commands.terminal import say
 from icdseq.corpora.errors import IcdseqError
 
@@ -17,25 +17,24 @@ _EXTRAS = dict.fromkeys(["torch", "onnx", "polib", "sentencepiece"], "train") | 
     ["fastapi", "starlette", "pydantic", "uvicorn"], "serve"
 )
 
-# A traceback with local variables would print certificate text.
-app = typer.Typer(
-    help="Code death-certificate text to ICD-10.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    code.code,
-    train.train,
-    prepare.prepare,
-    score.score,
-    score.evaluate,
-    audit.audit,
-    serve.serve,
-    info.info,
-):
-    app.command()(command)
-app.add_typer(fairseq.app, name="fairseq")
+# Each command, with its module in icdseq.commands.
+_COMMANDS = {name: name for name in ("code", "train", "prepare", "score", "audit", "serve", "info", "fairseq")} | {
+    "evaluate": "score"
+}
+
+
+def _application(wanted: str) -> typer.Typer:
+    """Only the wanted command is set up, because all of them would take a fifth of a cold start."""
+    # A traceback with local variables would print certificate text.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Code death-certificate text to ICD-10.")(lambda: None)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        module = import_module(f"icdseq.commands.{_COMMANDS[name]}")
+        if name == "fairseq":
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 class _Stopped(BaseException):
@@ -48,12 +47,13 @@ def main() -> None:
         signal.signal(signal_number, _stop)
     try:
         try:
-            app(prog_name="icdseq")
+            _application("".join(sys.argv[1:2]))(prog_name="icdseq")
         except SystemExit as ending:
             if isinstance(ending.__context__, BrokenPipeError):  # typer would exit without a word
                 raise ending.__context__ from None
             raise
         finally:
+            gc.freeze()  # which spares a last collection at exit
             sys.stdout.flush()
     except IcdseqError as error:
         _fail(str(error))

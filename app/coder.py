@@ -15,7 +15,7 @@ from icdseq.corpora.formats import names
 from icdseq.corpora.records import CodedLine, Line
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.seq2seq import folder
-from icdseq.seq2seq.coding import Pipeline
+from icdseq.seq2seq.coding import Pipeline, collector_paused
 from icdseq.seq2seq.decision import Panel
 from icdseq.seq2seq.house_terms import HouseTerms
 from icdseq.seq2seq.model import Model
@@ -93,6 +93,7 @@ class Coder:
         """How many training lines had each code."""
         return dict(zip(self._pipeline.panel.codes, self._pipeline.panel.counts.tolist(), strict=True))
 
+    @collector_paused()
     def code(
         self, lines: Iterable[str | Line], lang: str | None = None, *, budget: float | None = None
     ) -> list[CodedLine]:

@@ -1,5 +1,6 @@
 """icdseq's speed beside its peers', in one run. A ratio above 1 is in icdseq's favour."""
 
+import compileall
 import os
 import tempfile
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import ctranslate2
 
+import icdseq
 from benchmarks import sets
 from benchmarks.accuracy import PEERS, fairseq_model, peer_f1
 from benchmarks.running import FAIRSEQ, ICDSEQ, WORK, Table, run, seconds
@@ -18,6 +20,9 @@ from icdseq.seq2seq import fairseq_baseline
 
 
 def speed(data: Path) -> Table:
+    # pip compiles what it installs, but not an editable install.
+    for package in icdseq, icdseq.corpora, icdseq.preprocessing, icdseq.seq2seq:
+        compileall.compile_dir(package.__path__[0], quiet=1)
     peru = sets.load(data)["peru"]
     model, baseline, lines = peru.model()[0], fairseq_model(peru), sets.read(peru.train)
     table: Table = [["Work", "icdseq", "Peer", "The peer's figure", "Ratio"]]

@@ -1,7 +1,9 @@
 """Lines in, answers out: equal lines once, a chunk for each thread, and in the order given."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise, repeat
@@ -20,6 +22,18 @@ from icdseq.seq2seq.review import checked, reasons
 
 _CHUNK = 150_000  # characters
 _LEAST_CHUNK = 5_000  # below this, a second thread costs more than it saves
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Coding makes many small tuples and no cycles, and each collection would walk the caller's whole heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ def find(known: Array, wanted: Array) -> Array:
     """Where each wanted value stands among the sorted known ones, or -1."""
     if not len(known):
         return np.full(wanted.shape, -1)
-    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.int64)  # Searching in order is much faster.
+    places[order] = np.minimum(np.searchsorted(known, wanted[order]), len(known) - 1)
     return np.where(known[places] == wanted, places, -1)
 
 
