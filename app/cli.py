@@ -14,7 +14,7 @@ from icdseq.corpora.errors import IcdseqError
 
 # The extra of setup.cfg that brings each optional library.
 _EXTRAS = dict.fromkeys(["torch", "onnx", "polib", "sentencepiece"], "train") | dict.fromkeys(
-    ["fastapi", "starlette", "pydantic", "uvicorn"], "serve"
+    ["fastapi", "platformdirs", "starlette", "pydantic", "uvicorn"], "serve"
 )
 
 # Each command, with its module in icdseq.commands.

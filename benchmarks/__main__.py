@@ -1,6 +1,5 @@
 """python -m benchmarks DATA [SECTION...]: measure, and write each table into the docs between its markers."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -32,9 +31,9 @@ def main(data: str, *names: str) -> None:
         table = markdown(SECTIONS[name](Path(data)))
         print(f"{name}\n{table}", flush=True)
         for page in Path("docs").glob("*.md"):
-            parts = re.split(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", page.read_text("utf-8"))
-            if len(parts) > 1:
-                page.write_text(table.join(parts), "utf-8")
+            before, marker, rest = page.read_text("utf-8").partition(f"<!-- {name} -->\n")
+            if marker:
+                page.write_text(before + marker + table + rest[rest.index("<!-- end -->") :], "utf-8")
 
 
 if __name__ == "__main__":
