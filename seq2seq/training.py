@@ -87,6 +87,8 @@ def train(
         checkpoint = Checkpoint(out, chain(setup, lines, plan.tuning, plan.whole.dictionary))
         run = _Run(learner, plan, Course(plan.first, inventory, recalled), settings, checkpoint, watch)
         run.learn(until=_CALIBRATE_AT)
+        if base and not plan.tuning_is_real:  # It has learnt the lexicon, so lines invented from that would flatter it.
+            run.calibration = base.model.calibration
         if run.calibration is None:
             run.calibration = calibrate([run.model()], plan.tuning, plan.tuning_is_real)
             run.schedule.score = tuning_f1(run.model(), plan.tuning) if plan.tuning else None

@@ -81,6 +81,11 @@ def test_fine_tuning_takes_on_the_users_words_codes_edition_and_language(root, t
     assert "I489" not in coder.codes
 
 
+def test_with_no_lines_to_tune_on_the_bundled_calibration_stays(root, tmp_path):
+    icdseq.train(tmp_path / "model", "de", dictionary=root / "examples/dictionary.tsv", epochs=1)
+    assert folder.load(tmp_path / "model").calibration == folder.load(folder.BUNDLED).calibration
+
+
 def test_two_processes_train_as_well_as_one(toy_corpus, toy_test_set, toy_model, tmp_path):
     launch = [
         sys.executable,
