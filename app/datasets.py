@@ -1,7 +1,7 @@
 """Read what the user points at as one set of coded lines, and say what was done to it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,11 +24,6 @@ class Dataset(NamedTuple):
 
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-
-
-def refuse_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output and output.is_file() and any(path and path.is_file() and output.samefile(path) for path in inputs):
-        raise IcdseqError(f"{output}: the output would replace an input file; choose another name")
 
 
 def say_nothing(_: str) -> None:

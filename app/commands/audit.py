@@ -9,7 +9,7 @@ from icdseq.coder import Coder
 from icdseq.commands import options
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
-from icdseq.datasets import refuse_input
+from icdseq.corpora.formats.streams import refuse_input
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.repair import repair
 from icdseq.scoring import read_reference

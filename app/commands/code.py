@@ -13,8 +13,8 @@ from icdseq.commands import options
 from icdseq.commands.terminal import printable, progress_bar, say, say_if_unreachable
 from icdseq.corpora import formats, icd
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats.streams import refuse_input
 from icdseq.corpora.records import CodedLine, language
-from icdseq.datasets import refuse_input
 
 
 def code(

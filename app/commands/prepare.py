@@ -9,8 +9,9 @@ from icdseq.commands import options
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats.streams import refuse_input
 from icdseq.corpora.records import Line
-from icdseq.datasets import Dataset, read_dataset, refuse_input
+from icdseq.datasets import Dataset, read_dataset
 from icdseq.preprocessing.align import align
 from icdseq.preprocessing.levels import Level, at_level
 from icdseq.preprocessing.normalise import tokenised

@@ -10,7 +10,7 @@ from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
 from icdseq.corpora.formats import Corpus
-from icdseq.datasets import refuse_input
+from icdseq.corpora.formats.streams import refuse_input
 from icdseq.scoring import pair_run, read_reference
 
 if TYPE_CHECKING:

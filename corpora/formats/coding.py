@@ -15,7 +15,7 @@ from icdseq.corpora.formats.predictions import write_predictions
 from icdseq.corpora.formats.reading import DEFAULT_OPTIONS
 from icdseq.corpora.formats.review import review_path, reviewing
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, CodedRecord, Record, Source, row_error
-from icdseq.corpora.formats.streams import is_standard, writing
+from icdseq.corpora.formats.streams import is_standard, refuse_input, writing
 from icdseq.corpora.formats.writing import named_format
 from icdseq.corpora.records import CodedLine, Line
 
@@ -43,7 +43,8 @@ def code_file(
         format = _output_format(opened, output, format)
         beside = review_path(output) if format in _EXCHANGE else None
         files = [path for path in (output, beside) if path]
-        _check_outputs(opened, files)
+        for path in files:
+            refuse_input(path, opened.files)
         records, notes = coded_records(opened, code), []
         with writing(output) as file:
             if format in TABLE_FORMATS:
@@ -136,9 +137,3 @@ def _output_format(source: Source, output: Path | None, asked: str | None) -> st
     if format == source.layout and format in ("ije", "iris") and source.parts > 1:
         raise IcdseqError(f"{source.name}: Iris and IJE files are written back one at a time; give one file")
     return format
-
-
-def _check_outputs(source: Source, outputs: list[Path]) -> None:
-    for output in outputs:
-        if output.is_file() and any(output.samefile(file) for file in source.files):
-            raise IcdseqError(f"{output}: the output would replace an input file; choose another name")

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +14,11 @@ from icdseq.corpora.errors import IcdseqError
 
 def is_standard(path: Path | None) -> bool:
     return path is None or str(path) == "-"
+
+
+def refuse_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and output.is_file() and any(path and path.is_file() and output.samefile(path) for path in inputs):
+        raise IcdseqError(f"{output}: the output would replace an input file; choose another name")
 
 
 def input_name(path: Path) -> str:
