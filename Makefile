@@ -3,9 +3,17 @@
 # make submit LANG=fr INPUT=... [OUTPUT=...] [ENGINE=fairseq]
 # make evaluate LANG=fr DATA=...
 
-PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+PYTHON_VERSION := $(shell cat .python-version)
+VENV := .venv/python-$(PYTHON_VERSION)
+
+# The first interpreter of that version, else one from uv, which downloads it if need be.
+is_wanted = $1 -V 2>/dev/null | grep -qF 'Python $(PYTHON_VERSION).'
+FOUND_PYTHON = $(shell for each in $(PYTHON) python$(PYTHON_VERSION) python3 python; do \
+	$(call is_wanted,$$each) && echo $$each && break; done)
+NO_PYTHON = icdseq needs Python $(PYTHON_VERSION); install it, or install uv (pipx install uv), which fetches it, and run make again
+CREATE_VENV = $(if $(FOUND_PYTHON),$(FOUND_PYTHON) -m venv --clear .venv,$(if $(shell command -v uv),\
+	uv venv --quiet --clear --seed --python $(PYTHON_VERSION) .venv,{ echo '$(NO_PYTHON)' >&2; exit 1; }))
 
 # Settings come from make's command line alone, because the environment has other uses for such names.
 given = $(if $(filter command line,$(origin $1)),$(value $1))
@@ -29,11 +37,11 @@ NAME = $(LANGUAGE_TAG)$(if $(IS_FAIRSEQ),-fairseq)
 MODEL_FOLDER = $(or $(call given,MODEL),models/$(NAME))
 # Until a model is trained for the language, the bundled one codes.
 MODEL_OPTION = $(if $(call given,MODEL)$(IS_FAIRSEQ)$(wildcard $(MODEL_FOLDER)),--model $(call quoted,$(MODEL_FOLDER)))
-ENGINE_NEEDS = $(INSTALLED) $(if $(IS_FAIRSEQ),fairseq)
+FAIRSEQ_NEEDS = $(if $(IS_FAIRSEQ),.venv/has-train fairseq)
 
 .PHONY: demo test lint typecheck train submit evaluate bundled fairseq bench
 
-demo: $(INSTALLED)
+demo: .venv/has-coding
 	@$(ICDSEQ) code --lang fr "IDM, HTA" "Choc septique sur pneumopathie"
 	@$(ICDSEQ) code --lang it "K polmonare con metastasi ossee"
 	@$(ICDSEQ) code --lang hu "ISZB, decompensatio cardiaca"
@@ -41,7 +49,7 @@ demo: $(INSTALLED)
 	@printf '\nThe invented certificates of examples/fr.tsv, coded and scored:\n'
 	@$(ICDSEQ) evaluate --lang fr --data examples/fr.tsv
 
-test: $(INSTALLED)
+test: .venv/has-dev
 	$(RUN) $(BIN)/pytest -q
 
 lint: typecheck
@@ -49,32 +57,31 @@ lint: typecheck
 	$(BIN)/ruff format --check .
 
 # mypy cannot follow setup.cfg's package_dir, so it reads a tree of links.
-typecheck: $(INSTALLED)
+typecheck: .venv/has-dev
 	@mkdir -p build/typed/icdseq
 	@find build/typed/icdseq -maxdepth 1 -type l -delete
-	@for part in app/* corpora preprocessing eval seq2seq; do ln -s "$(CURDIR)/$$part" build/typed/icdseq/; done
+	@for part in app/* corpora preprocessing mortality eval seq2seq; do ln -s "$(CURDIR)/$$part" build/typed/icdseq/; done
 	MYPYPATH=build/typed $(BIN)/mypy -p icdseq
 
-train: $(ENGINE_NEEDS)
+train: .venv/has-train $(FAIRSEQ_NEEDS)
 	$(ICDSEQ) $(IS_FAIRSEQ) train $(LANG_OPTION) --out $(call quoted,$(MODEL_FOLDER)) \
 		$(call option,--data,DATA) $(call option,--dictionary,DICTIONARY) $(call option,--level,LEVEL) \
 		$(or $(call option,--minutes,MINUTES),$(if $(call given,DATA),,--minutes 3)) \
 		$(if $(IS_FAIRSEQ),,$(if $(filter-out 0,$(call given,FROM_SCRATCH)),--from-scratch) $(if $(filter-out 0,$(call given,OVERWRITE)),--overwrite))
 
-submit: $(ENGINE_NEEDS)
+submit: .venv/has-coding $(FAIRSEQ_NEEDS)
 	$(ICDSEQ) $(IS_FAIRSEQ) code $(LANG_OPTION) $(MODEL_OPTION) --format clef \
 		--input $(call quoted,$(call needed,INPUT,LANG=fr INPUT=FR/test/raw)) \
 		--output $(call quoted,$(or $(call given,OUTPUT),out/$(NAME)-submission.csv))
 
-evaluate: $(INSTALLED)
+evaluate: .venv/has-coding
 	$(ICDSEQ) evaluate $(LANG_OPTION) $(MODEL_OPTION) --data $(call quoted,$(call needed,DATA,LANG=fr DATA=FR/test/raw))
 
-bundled: $(INSTALLED)
+bundled: .venv/has-train
 	$(ICDSEQ) train --lang en,es,fr,hu,it --from-scratch --minutes 27 --overwrite --out seq2seq/bundled
 	chmod 755 seq2seq/bundled
 
-bench: $(INSTALLED) fairseq
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
+bench: .venv/has-dev .venv/has-bench fairseq
 	$(RUN) $(BIN)/python -m benchmarks $(call quoted,$(call needed,DATA,DATA=benchmark-data)) $(call given,ONLY)
 
 fairseq: .fairseq/bin/fairseq-train
@@ -84,7 +91,11 @@ fairseq: .fairseq/bin/fairseq-train
 		create --yes --quiet --prefix "$(CURDIR)/.fairseq" --override-channels --channel conda-forge \
 		python=3.10 pip fairseq=0.12.3 'pytorch=*=cpu*'
 
-$(INSTALLED): setup.cfg constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(RUN) $(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	touch $@
+# .venv/has-NAME records that an extra is installed; `coding` is none, so that the demo downloads no torch.
+.venv/has-%: setup.cfg constraints.txt $(VENV)
+	$(RUN) $(BIN)/pip install --quiet -c constraints.txt -e '.$(if $(filter-out coding,$*),[$*])'
+	@touch $@
+
+$(VENV):
+	@$(call is_wanted,$(BIN)/python) && test -x $(BIN)/pip || $(CREATE_VENV)
+	@touch $@

@@ -180,7 +180,7 @@ def test_make_takes_lang_from_its_command_line_and_gives_the_locale_back(root):
             "make",
             "-n",
             "-o",
-            ".venv/installed",
+            ".venv/has-train",
             "train",
             *arguments,
         ]

@@ -1,0 +1,1 @@
+"""WHO's rules for mortality coding, on codes alone."""
