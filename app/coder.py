@@ -50,7 +50,7 @@ class Coder:
         accuracy: float = DEFAULT_ACCURACY,
         beam: int = 1,
         say: Say = say_nothing,
-    ) -> "Coder":
+    ) -> Coder:
         """Load a model folder, several as an ensemble, or by default the bundled model.
 
         `dictionary` wins on exact matches. `tune` is coded lines, new to the models, to fit the confidence on afresh.
@@ -129,7 +129,7 @@ class Coder:
 
         return formats.code_file(source, Path(output) if output else None, code, options, format)
 
-    def code_frame(self, frame: "pandas.DataFrame", lang: str | None = None, **columns: str) -> "pandas.DataFrame":
+    def code_frame(self, frame: pandas.DataFrame, lang: str | None = None, **columns: str) -> pandas.DataFrame:
         """A copy with `predicted`, `confidence` and `review` added. Name unusual columns like `text="cause"`."""
         return formats.code_frame(frame, self.code, formats.ReadOptions(lang, columns=columns))
 

@@ -19,7 +19,7 @@ def read_reference(path: str | Path, options: formats.ReadOptions) -> formats.Co
     return corpus
 
 
-def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOptions) -> "Pairing":
+def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOptions) -> Pairing:
     from icdseq.eval.pairing import pair
 
     lines = list(formats.read_run(Path(run), options))
@@ -31,7 +31,7 @@ def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOp
 
 def score(
     reference: str | Path, run: str | Path, unit: str | None = None, options: formats.ReadOptions | None = None
-) -> "Scores":
+) -> Scores:
     """By default the unit is the certificate for raw CLEF files and the line for the rest."""
     from icdseq.eval import metrics
 

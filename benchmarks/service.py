@@ -110,7 +110,7 @@ def _keep_asking(connect: Connect, texts: Sequence[str], deadline: float, index:
             text, index = texts[index % len(texts)], index + CLIENTS
             try:
                 is_right = client.call("POST", "code", {"lines": [text]})["lines"][0]["text"] == text
-            except (OSError, HTTPException):
+            except OSError, HTTPException:
                 is_right = False
                 client.close()  # The next call connects again.
             counts["answered" if is_right else "errors"] += 1

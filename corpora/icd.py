@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cache, lru_cache
+from itertools import accumulate
 
 from icdseq.corpora.errors import IcdseqError
 
@@ -22,6 +23,19 @@ def parse_code(written: str) -> str:
 def parse_codes(written: str) -> tuple[str, ...]:
     """The codes in a cell, separated by spaces, commas or semicolons."""
     return tuple(map(parse_code, written.replace(",", " ").replace(";", " ").split()))
+
+
+class Codes:
+    """Codes given as ranges, such as "A00-B99 I21 K700-K703". A range holds the subdivisions of both its ends."""
+
+    def __init__(self, ranges: str) -> None:
+        pairs = sorted((each.partition("-")[0], f"{each.rpartition('-')[2]}~") for each in ranges.split())
+        self._lows = [low for low, _ in pairs]
+        self._highs = list(accumulate((high for _, high in pairs), max))
+
+    def __contains__(self, code: str) -> bool:
+        place = bisect_right(self._lows, code)
+        return place > 0 and code < self._highs[place - 1]
 
 
 def dotted(code: str) -> str:

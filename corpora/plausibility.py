@@ -3,6 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
+from icdseq.corpora.doubts import Doubt, ReviewReason
+from icdseq.corpora.icd import Codes
 from icdseq.corpora.records import FEMALE, MALE
 
 # The ranges limited to one sex follow the lists in volume 2 of WHO's ICD-10.
@@ -22,6 +24,7 @@ _AGE_RANGES = {
     (15, 200): "F00-F01 G30 N40",
     (45, 200): "R54",
 }
+_codes = cache(Codes)
 
 
 class Limits(NamedTuple):
@@ -32,21 +35,16 @@ class Limits(NamedTuple):
 @cache
 def limits(code: str) -> Limits:
     return Limits(
-        next((sex for sex, ranges in _SEX_RANGES.items() if _within(code, ranges)), None),
-        next((ages for ages, ranges in _AGE_RANGES.items() if _within(code, ranges)), None),
+        next((sex for sex, ranges in _SEX_RANGES.items() if code in _codes(ranges)), None),
+        next((ages for ages, ranges in _AGE_RANGES.items() if code in _codes(ranges)), None),
     )
 
 
-def objection(code: str, sex: int | None, age: float | None) -> str:
-    """Why that person cannot have the code; empty if they can."""
+def objection(code: str, sex: int | None, age: float | None) -> Doubt | None:
+    """Why that person cannot have the code, if they cannot."""
     only_sex, ages = limits(code)
     if only_sex and sex and sex != only_sex:
-        return f"{code} is impossible for the sex"
+        return Doubt(ReviewReason.IMPOSSIBLE_SEX, code)
     if ages and age is not None and not ages[0] <= age <= ages[1]:
-        return f"{code} is impossible for the age"
-    return ""
-
-
-def _within(code: str, ranges: str) -> bool:
-    pairs = ((each.partition("-")[0], each.rpartition("-")[2]) for each in ranges.split())
-    return any(low <= code[: len(low)] <= high for low, high in pairs)
+        return Doubt(ReviewReason.IMPOSSIBLE_AGE, code)
+    return None

@@ -3,15 +3,39 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from icdseq.corpora.doubts import Doubt, review_text
+
 MALE, FEMALE = 1, 2
 PART_II = 6
+LINE_NAMES = ("Ia", "Ib", "Ic", "Id", "Ie", "II")
+"""What the form calls lines 1 to 6."""
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 """Start and end in the original text, in characters, as in a slice."""
+
+
+class Manner(StrEnum):
+    """The manner of death."""
+
+    NATURAL = "natural"
+    ACCIDENT = "accident"
+    SUICIDE = "suicide"
+    HOMICIDE = "homicide"
+    UNDETERMINED = "undetermined"
+    OTHER = "other"
+
+
+class Pregnancy(StrEnum):
+    NO = "no"
+    YES = "yes"
+    """Pregnant at death, or within the 42 days before."""
+    PAST_YEAR = "past year"
+    """The pregnancy ended 43 days to a year before death."""
 
 
 class Line(NamedTuple):
@@ -35,6 +59,24 @@ class Line(NamedTuple):
     """The coder's standard text for each code, where the corpus has it."""
     row: int = 0
     """Where the line stands in its file, counted from 1, for messages."""
+    interval: str = ""
+    """The time from onset to death as it was written, such as "3 days"."""
+
+
+class Certificate(NamedTuple):
+    """One death. A lone line is a certificate with that line and nothing else."""
+
+    lines: Sequence[Line] = ()
+    """Each repeats the certificate's key, sex and age, so that it can be coded by itself."""
+    key: str = ""
+    sex: int | None = None
+    age: float | None = None
+    manner: Manner | None = None
+    pregnancy: Pregnancy | None = None
+    injury: str = ""
+    """How the injury occurred, in the certifier's words."""
+    underlying: str = ""
+    """The underlying cause, where the file already has one."""
 
 
 class Alternative(NamedTuple):
@@ -55,8 +97,49 @@ class CodedLine(NamedTuple):
     """The probability that the line's codes are exactly right."""
     alternatives: Sequence[Alternative]
     """The next best codings, best first."""
-    review: str
-    """Why a person should look at the line; empty when it is accepted."""
+    doubts: tuple[Doubt, ...] = ()
+    """None when the line is accepted."""
+
+    @property
+    def review(self) -> str:
+        """Why a person should look at the line; empty when it is accepted."""
+        return review_text(self.doubts)
+
+
+class AlternativeCause(NamedTuple):
+    cause: str
+    confidence: float
+
+
+class Selection(NamedTuple):
+    """A certificate's underlying cause."""
+
+    cause: str
+    """Empty if the certificate has no code to select from."""
+    confidence: float
+    """The probability that the cause is exactly right."""
+    reason: str
+    """How the cause follows from the certificate, by WHO's steps or in spite of them."""
+    alternatives: tuple[AlternativeCause, ...] = ()
+    """The next likeliest causes, best first."""
+    main_injury: str = ""
+    """The injury to record beside an external cause."""
+    doubts: tuple[Doubt, ...] = ()
+    """None when the cause is accepted."""
+
+    @property
+    def review(self) -> str:
+        """Why a person should look at the certificate; empty when its cause is accepted."""
+        return review_text(self.doubts)
+
+
+class CodedCertificate(NamedTuple):
+    """A certificate with what the stages made of it, as writers take it."""
+
+    certificate: Certificate
+    lines: Sequence[CodedLine] = ()
+    """One for each of the certificate's lines; none if its text was not coded."""
+    selection: Selection | None = None
 
 
 def certificates(lines: Iterable[Line]) -> Iterator[list[Line]]:

@@ -73,7 +73,7 @@ def reliability(confidences: ArrayLike, right: ArrayLike, bins: int = 10) -> lis
     place = np.searchsorted(np.arange(1, bins) / bins, confidence, side="right")
     lines, claimed, reached = (np.bincount(place, weights, bins).tolist() for weights in (None, confidence, hit))
     return [
-        Bin(index / bins, (index + 1) / bins, count, claimed[index] / count, reached[index] / count)
+        Bin(index / bins, (index + 1) / bins, int(count), claimed[index] / count, reached[index] / count)
         for index, count in enumerate(lines)
         if count
     ]

@@ -49,7 +49,7 @@ def total(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 
-def numbered(values: Iterable[Name]) -> tuple[list[Name], Integers]:
+def numbered[Name: Hashable](values: Iterable[Name]) -> tuple[list[Name], Integers]:
     """The distinct values in order of appearance, and the index of each value among them."""
     values = list(values)
     index = {value: number for number, value in enumerate(dict.fromkeys(values))}
@@ -69,7 +69,7 @@ class Mentions:
     in_reference: NDArray[np.bool_]
     in_run: NDArray[np.bool_]
 
-    def widened(self, level: Callable[[str], str]) -> "Mentions":
+    def widened(self, level: Callable[[str], str]) -> Mentions:
         """The mentions of categories, blocks or chapters, each once in a unit."""
         codes, wider = numbered(map(level, self.codes))
         return _distinct(codes, self.line, self.unit, wider[self.code], self.in_reference, self.in_run)

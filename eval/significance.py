@@ -107,7 +107,7 @@ def _by_certificate(pairing: Pairing, unit: str) -> Integers:
 
 def _intervals(counts: Integers, samples: int, seed: int) -> Intervals:
     drawn = _rates(_bootstrap(counts, samples, np.random.default_rng(seed)))
-    return Intervals(*map(_interval, _rates(counts.sum(axis=0)), drawn))
+    return Intervals(*map(_interval, _rates(counts.sum(axis=0)), drawn, strict=False))
 
 
 def _interval(value: NDArray[np.float64], drawn: NDArray[np.float64]) -> Interval:

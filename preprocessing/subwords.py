@@ -19,7 +19,7 @@ class Subwords:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
 
     @classmethod
-    def learn(cls, texts: Iterable[str]) -> "Subwords":
+    def learn(cls, texts: Iterable[str]) -> Subwords:
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(dict.fromkeys(map(tokenised, texts))),
@@ -32,7 +32,7 @@ class Subwords:
         return cls(model.getvalue())
 
     @classmethod
-    def load(cls, folder: Path) -> "Subwords":
+    def load(cls, folder: Path) -> Subwords:
         return cls((folder / MODEL_FILE).read_bytes())
 
     def pieces(self, texts: Iterable[str]) -> list[list[str]]:

@@ -92,7 +92,7 @@ def covered(first: Array, last: Array, count: int) -> Array:
     return is_covered
 
 
-def number(items: Sequence[Key]) -> tuple[list[Key], Array]:
+def number[Key: Hashable](items: Sequence[Key]) -> tuple[list[Key], Array]:
     """The distinct items in order of appearance, and each item's index among them."""
     distinct = list(dict.fromkeys(items))
     index = dict(zip(distinct, range(len(distinct)), strict=True))

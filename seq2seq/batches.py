@@ -123,7 +123,7 @@ def _rivals(codes: Array, hints: Array, inventory: Inventory, rng: np.random.Gen
     """The batch's own codes and a sample of the rest, most of all their siblings: scoring all would cost the most."""
     own, weight = codes[codes >= 0], np.sqrt(inventory.counts + 1.0)
     siblings = np.isin(inventory.categories, inventory.categories[own])
-    chance = _RIVALS * (weight / weight.sum() + siblings / max(siblings.sum(), 1))
+    chance = _RIVALS * (weight / weight.sum() + siblings / max(int(siblings.sum()), 1))
     chance[own] = chance[hints[hints >= 0]] = 1
     rivals = np.flatnonzero(rng.random(len(chance)) < chance)
     return rivals, -np.log(np.minimum(chance[rivals], 1), dtype=np.float32)

@@ -35,7 +35,7 @@ class Checkpoint:
         try:
             with safe_open(self.path, "pt") as file:
                 facts = json.loads(file.metadata()[self._fingerprint])
-        except (FileNotFoundError, SafetensorError, KeyError):
+        except FileNotFoundError, SafetensorError, KeyError:
             return None
         learner.restore(safetensors.torch.load_file(self.path))
         return Schedule(**facts["schedule"]), facts["calibration"] and Calibration(**facts["calibration"])

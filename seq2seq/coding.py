@@ -93,7 +93,7 @@ class Pipeline:
         spans = tuple(zip(starts.tolist(), ends.tolist(), strict=True))
         confidences = tuple(decision.code_confidence[kept].tolist())
         bounds = np.searchsorted(found.line[kept], np.arange(len(lines) + 1)).tolist()
-        slices = list(map(slice, bounds, bounds[1:]))
+        slices = list(map(slice, bounds, bounds[1:], strict=False))
         options = Options(
             self.panel.codes,
             proposals.choices,

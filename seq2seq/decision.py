@@ -170,7 +170,8 @@ def _candidates(proposals: Proposals, tokens: Tokens, code_count: int) -> Candid
     leads = ranks(proposals.first, proposals.presence * proposals.choices.probability[:, 0]) == 0
     order = np.argsort(earliest)
     term = strongest[order]
-    return Candidates(*np.divmod(keys[order], code_count), term, support[order], presence[term], leads[term])
+    line, code = np.divmod(keys[order], code_count)
+    return Candidates(line, code, term, support[order], presence[term], leads[term])
 
 
 def _line_signs(

@@ -90,7 +90,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         is_newer = manifest["format"] > FORMAT
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise _damaged(folder, MANIFEST) from None
     if is_newer:
         raise IcdseqError(f"{folder} has format {manifest['format']}, from a newer icdseq; upgrade icdseq to use it")

@@ -83,14 +83,14 @@ class HouseTerms:
             elif stands_apart and not set(codes) <= set(answer.codes):
                 is_doubtful = True
         if not matched:
-            return answer._replace(review=answer.review or LOW_CONFIDENCE) if is_doubtful else answer
+            return answer._replace(doubts=answer.doubts or LOW_CONFIDENCE) if is_doubtful else answer
         is_whole = matched == len(line)
         remaining = [*added, *(item for item in items if item not in overruled and not is_whole)]
         kept: dict[str, _Item] = {}
         for item in sorted(remaining, key=lambda item: item.start):
             kept.setdefault(item.code, item)
         confidence = 1.0 if is_whole else min([answer.confidence, *(item.confidence for item in kept.values())])
-        review = "" if is_whole else LOW_CONFIDENCE if is_doubtful or answer.review == NO_CODE else answer.review
+        review = () if is_whole else LOW_CONFIDENCE if is_doubtful or answer.doubts == NO_CODE else answer.doubts
         return CodedLine(
             answer.text,
             tuple(kept),

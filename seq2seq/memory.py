@@ -105,7 +105,7 @@ class Memory:
             hits.role[words] = [ALONE] if length == 1 else [FIRST, *[MIDDLE] * (length - 2), LAST]
         return hits
 
-    def over(self, older: "Memory") -> "Memory":
+    def over(self, older: Memory) -> Memory:
         """This memory, with the older one's entries wherever it has none."""
         keys = np.union1d(self.keys, older.keys)
         code, trust = np.zeros((len(self.code), len(keys)), np.int32), np.zeros((len(self.code), len(keys)), np.uint8)

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     step: float
 
     @classmethod
-    def of(cls, vectors: Array) -> "Table":
+    def of(cls, vectors: Array) -> Table:
         step = float(np.float32(max(vectors.max(initial=0), -vectors.min(initial=0), 1e-6) / 127))
         return cls(np.rint(vectors / step).astype(np.int8), step)
 

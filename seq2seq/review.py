@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.plausibility import objection
 from icdseq.corpora.records import CodedLine, Line
 from icdseq.preprocessing.tokens import Array
 from icdseq.seq2seq.decision import Decision
 
-LOW_CONFIDENCE = "low confidence"
-NO_CODE = "text with no code"
-UNKNOWN_WORDS = "unknown words"
-_REASONS = np.array(["", NO_CODE, UNKNOWN_WORDS, LOW_CONFIDENCE], object)
+LOW_CONFIDENCE = (Doubt(ReviewReason.LOW_CONFIDENCE),)
+NO_CODE = (Doubt(ReviewReason.NO_CODE),)
+_REASONS = ((), NO_CODE, (Doubt(ReviewReason.UNKNOWN_WORDS),), LOW_CONFIDENCE)
 
 
-def reasons(lines: Sequence[Line], decision: Decision, threshold: float) -> list[str]:
+def reasons(lines: Sequence[Line], decision: Decision, threshold: float) -> list[tuple[Doubt, ...]]:
     """The reasons that follow from the text alone."""
     is_blank = np.array([not line.text.strip() for line in lines], bool)
     is_unsure = decision.line_confidence < threshold
     reason: Array = np.select(
         [is_blank, ~decision.has_codes | decision.overlooks, decision.is_foreign, is_unsure], range(4)
     )
-    return list(_REASONS[reason])
+    return [_REASONS[each] for each in reason.tolist()]
 
 
 def checked(line: Line, answer: CodedLine) -> CodedLine:
@@ -30,7 +30,7 @@ def checked(line: Line, answer: CodedLine) -> CodedLine:
     objections = [objection(code, line.sex, line.age) for code in answer.codes]
     if not any(objections):
         return answer
-    return answer._replace(review="; ".join(filter(None, [*objections, answer.review])))
+    return answer._replace(doubts=(*filter(None, objections), *answer.doubts))
 
 
 def budget_threshold(confidences: Array, is_referred: Array, budget: float) -> float:

@@ -19,7 +19,7 @@ class OnnxRuntime:
             onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"]) for graph in self.graphs
         )
 
-    def __reduce__(self) -> tuple[type["OnnxRuntime"], tuple[bytes, bytes]]:
+    def __reduce__(self) -> tuple[type[OnnxRuntime], tuple[bytes, bytes]]:
         return OnnxRuntime, self.graphs
 
     def encode(self, words: Array, marks: Array) -> list[Array]:

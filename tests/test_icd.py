@@ -41,7 +41,7 @@ def test_national_codes_take_their_place_in_the_classification():
     ],
 )
 def test_impossible_codes(code, sex, age, expected):
-    assert objection(code, sex, age) == expected
+    assert str(objection(code, sex, age) or "") == expected
 
 
 def test_language_tags():

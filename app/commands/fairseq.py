@@ -11,6 +11,7 @@ from icdseq.commands.prepare import prepared
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
 from icdseq.corpora.atomic import atomic_path
+from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.parallel import read_hypotheses
 from icdseq.corpora.records import CodedLine, Line
@@ -107,7 +108,10 @@ def code(
 
     def answer(lines: list[Line]) -> list[CodedLine]:
         pairs = zip(lines, islice(remaining, len(lines)), strict=True)
-        return [CodedLine(line.text, codes, (), (), 0.0, (), "fairseq gives no confidence") for line, codes in pairs]
+        return [
+            CodedLine(line.text, codes, (), (), 0.0, (), (Doubt(ReviewReason.NO_CONFIDENCE, "fairseq"),))
+            for line, codes in pairs
+        ]
 
     for note in formats.code_file(source, output, answer, reading, format).notes:
         say(note)

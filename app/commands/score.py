@@ -108,7 +108,7 @@ def _reference(path: Path, lang: str | None, columns: list[str] | None) -> Corpu
     return corpus
 
 
-def _show(scores: "Scores", as_json: bool, more: dict[str, Any], more_notes: list[str]) -> None:
+def _show(scores: Scores, as_json: bool, more: dict[str, Any], more_notes: list[str]) -> None:
     if as_json:
         for warning in scores.warnings:
             say(warning)

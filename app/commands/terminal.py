@@ -20,7 +20,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first column to the left and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        print(printable(name).ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+        print(printable(name).ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=False), sep="  ")
 
 
 def say_if_unreachable(coder: Coder) -> None:

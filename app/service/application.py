@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _PAGE = Path(__file__).parent / "page"
 
 
-def create_app(coder: "Coder", database: Database, *, token: str | None = None, is_local: bool = True) -> FastAPI:
+def create_app(coder: Coder, database: Database, *, token: str | None = None, is_local: bool = True) -> FastAPI:
     worker = Worker(coder, database)
 
     @asynccontextmanager

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 TOO_MANY_LINES = f"a request has at most {MOST_LINES:,} lines; send several, or upload a file"
 
 
-def coding_routes(coder: "Coder") -> APIRouter:
+def coding_routes(coder: Coder) -> APIRouter:
     router, search = APIRouter(tags=["coding"]), CodeSearch(coder.codes)
     facts = Health(
         status="ok",
@@ -51,7 +51,7 @@ def coding_routes(coder: "Coder") -> APIRouter:
         answers = coder.code(lines, request.lang)
         remaining = iter(answers)
         return Answers(
-            lines=[Answer(**fields) for fields in map(answer_fields, lines, answers)],
+            lines=[Answer(**fields) for fields in map(answer_fields, lines, answers, strict=False)],
             certificate_confidences=[
                 certificate_confidence(islice(remaining, len(each.lines("")))) for each in request.certificates or ()
             ],

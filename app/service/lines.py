@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from sqlite3 import Connection, Row
 
+from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, CodedLine, Line
 from icdseq.preprocessing.normalise import wording
 from icdseq.service import batches
@@ -36,7 +37,7 @@ class Appender:
             self._certificate, self._first_of_certificate = line.certificate, position
         first_equal = self._first_equal.setdefault((line.lang, wording(line.text)), position)
         if given := line.codes:  # Only formats whose codes are never replaced bring any.
-            answer = CodedLine(line.text, given, ((0, 0),) * len(given), (1.0,) * len(given), 1.0, (), "")
+            answer = CodedLine(line.text, given, ((0, 0),) * len(given), (1.0,) * len(given), 1.0, ())
         details = json.dumps([answer.codes, answer.evidence, answer.confidences, [*iter(answer.alternatives)]])
         return (
             *(self._batch, position, self._first_of_certificate, first_equal),
@@ -78,7 +79,13 @@ def model_answer(row: Row) -> CodedLine:
     alternatives = tuple(Alternative(tuple(other), confidence) for other, confidence in others)
     spans = tuple((start, end) for start, end in evidence)
     return CodedLine(
-        row["text"], tuple(codes), spans, tuple(confidences), row["confidence"], alternatives, row["review"]
+        row["text"],
+        tuple(codes),
+        spans,
+        tuple(confidences),
+        row["confidence"],
+        alternatives,
+        parse_review(row["review"]),
     )
 
 
@@ -89,7 +96,7 @@ def final_answer(row: Row) -> CodedLine:
         return answer
     codes, spans = tuple(row["decided"].split()), dict(zip(answer.codes, answer.evidence, strict=True))
     evidence = tuple(spans.get(code, (0, len(answer.text))) for code in codes)
-    return CodedLine(answer.text, codes, evidence, (1.0,) * len(codes), 1.0, (), "")
+    return CodedLine(answer.text, codes, evidence, (1.0,) * len(codes), 1.0, ())
 
 
 def described(row: Row) -> BatchLine:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def serve(
-    coder: "Coder",
+    coder: Coder,
     *,
     host: str = "127.0.0.1",
     port: int = 8000,

@@ -30,7 +30,7 @@ class _Stopping(Exception):
 
 
 class Worker:
-    def __init__(self, coder: "Coder", database: Database) -> None:
+    def __init__(self, coder: Coder, database: Database) -> None:
         self._coder, self._database = coder, database
         self._thread = ThreadPoolExecutor(1, "icdseq-batches")
         self._is_stopping = threading.Event()
@@ -90,7 +90,7 @@ class Worker:
         if appender.count + len(lines) > MOST_BATCH_LINES:
             raise IcdseqError(f"a batch has at most {MOST_BATCH_LINES:,} lines; split the file, or use icdseq code")
         answers = self._coder.code(lines)
-        rows = list(map(appender.row, lines, answers))
+        rows = list(map(appender.row, lines, answers, strict=False))
         with self._database.transaction() as db:
             appender.store(db, rows)
         return answers

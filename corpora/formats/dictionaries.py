@@ -182,7 +182,7 @@ def _bno_entries(path: Path, lang: str, notes: list[str]) -> list[Line]:
             table = DBF(str(path), encoding="cp852", ignore_missing_memofile=True)
             records = [(record["KOD10"].strip(), record["NEV"].strip()) for record in table]
             whole = path.stat().st_size >= table.header.headerlen + table.header.numrecords * table.header.recordlen
-        except (ValueError, KeyError, AttributeError, IndexError, struct.error):
+        except ValueError, KeyError, AttributeError, IndexError, struct.error:
             whole = False
     if not whole:
         raise IcdseqError(f"{path}: cut short, or not the BNO list, a dBase file with the fields KOD10 and NEV")

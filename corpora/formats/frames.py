@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 
-def code_frame(frame: "pandas.DataFrame", code: Code, options: ReadOptions = DEFAULT_OPTIONS) -> "pandas.DataFrame":
+def code_frame(frame: pandas.DataFrame, code: Code, options: ReadOptions = DEFAULT_OPTIONS) -> pandas.DataFrame:
     """A copy of the frame, with its index and types, and the columns that a coded table gets."""
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     table = Table("DataFrame", "frame", [str(name) for name in frame.columns], enumerate(values, 1))

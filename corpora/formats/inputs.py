@@ -47,7 +47,7 @@ def count_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> int | Non
             sample = file.read(_SAMPLE)
         rows = sample.count(b"\n") + (bool(sample) and not sample.endswith((b"\n", b"\n\0")))
         return max(rows * path.stat().st_size // max(len(sample), 1) - (format not in (None, "txt", "jsonl")), 0)
-    except (OSError, IcdseqError):
+    except OSError, IcdseqError:
         return None  # Reading the file will say what is wrong.
 
 

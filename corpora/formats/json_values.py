@@ -35,7 +35,7 @@ def _is_whole(line: str) -> bool:
         json.loads(line)
     except json.JSONDecodeError as error:
         return error.pos < len(line.rstrip())  # It is faulty, not unfinished.
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     return True
 

@@ -28,7 +28,7 @@ def with_unique_keys(name: str, records: Iterator[Record]) -> Iterator[Record]:
         _check(name, hashes, rows)
 
 
-def _check(name: str, hashes: "array[int]", rows: "array[int]") -> None:
+def _check(name: str, hashes: array[int], rows: array[int]) -> None:
     import numpy as np
 
     ordered = np.sort(np.frombuffer(hashes, np.int64))

@@ -49,7 +49,7 @@ class ReadOptions:
         if not self.code_separator or any(mark.isalnum() or mark in '"\r\n.' for mark in self.code_separator):
             raise IcdseqError("the code separator must be a space, a comma or a like mark")
 
-    def for_neighbour(self) -> "ReadOptions":
+    def for_neighbour(self) -> ReadOptions:
         """The options for a file found beside the one that the user described."""
         return replace(self, format=None, columns={})
 

@@ -27,7 +27,7 @@ def _parsing(name: str) -> Iterator[None]:
         yield
     except IcdseqError:
         raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError):
+    except pa.ArrowException, OSError, ValueError, OverflowError:
         raise IcdseqError(f"{name}: not a Parquet file, or one that is damaged or cut short") from None
 
 

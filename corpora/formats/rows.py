@@ -104,7 +104,7 @@ def _line_records(
         if age_at is not None:
             age = values.read_age(cells[age_at])
         language = lang if lang_at is None else cells[lang_at].strip().lower() or lang
-        yield original, (new_line(Line, (text, codes, key, number, language, sex, age, spans, (), row)),)
+        yield original, (new_line(Line, (text, codes, key, number, language, sex, age, spans, (), row, "")),)
 
 
 def _split_certificates(table: Table, columns: Mapping[str, int], records: Iterator[Record]) -> Iterator[Record]:

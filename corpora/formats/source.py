@@ -45,7 +45,7 @@ class Table:
     """A workbook's sheet. The fields below are set with it."""
     header_row: int = 1
     file: BinaryIO | None = None
-    ident: "Table | None" = None
+    ident: Table | None = None
 
 
 @dataclass

@@ -15,7 +15,7 @@ def audited(*cases, lang=lambda row: None):
         lines.append(Line(text, None if given is None else tuple(given.split()), f"c{row}", 1, lang(row), row=row))
         answer = tuple(codes.split())
         alternatives = [Alternative(tuple(other.split()), chance) for other, chance in others]
-        coded.append(CodedLine(text, answer, ((0, 6),) * len(answer), (), confidence, alternatives, ""))
+        coded.append(CodedLine(text, answer, ((0, 6),) * len(answer), (), confidence, alternatives))
     return audit(lines, coded, lambda text: text.lower().strip("?!"))
 
 
@@ -89,7 +89,7 @@ def test_no_diagnosis_is_audited_and_uncoded_lines_are_counted():
 
 
 def test_alternatives_of_undisputed_lines_are_not_computed():
-    found = audit([Line("HTA", ("I10",))] * 2, [CodedLine("HTA", ("I10",), (), (), 0.9, None, "")] * 2, str)
+    found = audit([Line("HTA", ("I10",))] * 2, [CodedLine("HTA", ("I10",), (), (), 0.9, None)] * 2, str)
     assert (found.checked, found.rows()) == (2, [])
 
 

@@ -11,7 +11,7 @@ from icdseq.eval.calibration import acceptance, calibration_error, reliability, 
 
 def answer(codes, *others, confidence=0.5):
     alternatives = [Alternative(tuple(other.split()), 0.1) for other in others]
-    return CodedLine("text", tuple(codes.split()), (), (), confidence, alternatives, "")
+    return CodedLine("text", tuple(codes.split()), (), (), confidence, alternatives)
 
 
 def test_bins_and_their_error():

@@ -25,7 +25,7 @@ def test_confusions_match_a_category_first():
     cases = [("a", "I10 J189", "J180 E119"), ("b", "J189", "J180"), ("b", "J189 J189", "J180"), ("c", "R99", "")]
     cases += [("d", "", "W19"), ("e", "I10 R99", "R99 I10")]
     pairs = [
-        (Line(text, tuple(ours.split())), CodedLine(text, tuple(theirs.split()), (), (), 1, (), ""))
+        (Line(text, tuple(ours.split())), CodedLine(text, tuple(theirs.split()), (), (), 1, ()))
         for text, ours, theirs in cases
     ]
     assert mistakes.confusions(pairs, 10) == [

@@ -145,7 +145,7 @@ def test_a_shuffled_submission_matches_as_the_answers_it_was_written_from(seed):
         for key in range(15)
         for number in rng.sample(range(1, 7), rng.randint(1, 4))
     ]
-    coded = [CodedLine(each.text, codes(), (), (), 1.0, (), "") for each in reference]
+    coded = [CodedLine(each.text, codes(), (), (), 1.0, ()) for each in reference]
     run = [each._replace(text="", codes=answer.codes) for each, answer in zip(reference, coded, strict=True)]
     submission = [each for each in rng.sample(run, len(run)) if each.codes]
     direct, by_key = pair_coded(reference, coded), pair(reference, submission)

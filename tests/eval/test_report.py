@@ -4,6 +4,7 @@ from html import unescape
 
 import pytest
 
+from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, CodedLine, Line
 from icdseq.eval.report import write_report
 
@@ -16,11 +17,11 @@ REFERENCE = [
     Line("illeggibile", None, "key-2", 3, "it"),
 ]
 CODED = [
-    CodedLine("infarctus", ("I219",), (), (), 1.0, (), ""),
-    CodedLine(MARKUP, ("J180",), (), (), 0.5, (Alternative(("J189",), 0.4),), "low confidence"),
-    CodedLine("ipertensione", ("I10",), (), (), 0.9, (), ""),
-    CodedLine("caduta", (), (), (), 0.1, (), "text with no code"),
-    CodedLine("illeggibile", (), (), (), 0.1, (), "text with no code"),
+    CodedLine("infarctus", ("I219",), (), (), 1.0, ()),
+    CodedLine(MARKUP, ("J180",), (), (), 0.5, (Alternative(("J189",), 0.4),), parse_review("low confidence")),
+    CodedLine("ipertensione", ("I10",), (), (), 0.9, ()),
+    CodedLine("caduta", (), (), (), 0.1, (), parse_review("text with no code")),
+    CodedLine("illeggibile", (), (), (), 0.1, (), parse_review("text with no code")),
 ]
 
 
@@ -96,7 +97,7 @@ def test_next_to_nothing(page, unit, reference, said):
 def test_the_page_stays_small_and_the_plots_inside_their_frames(page):
     rng = random.Random(0)
     confidences = [rng.random() for _ in range(5000)]
-    coded = [CodedLine("x", ("I10" if rng.random() < each else "R99",), (), (), each, (), "") for each in confidences]
+    coded = [CodedLine("x", ("I10" if rng.random() < each else "R99",), (), (), each, ()) for each in confidences]
     html = page([Line("x", ("I10",))] * len(coded), coded)
     points = [point.split(",") for line in re.findall(r'points="([^"]*)"', html) for point in line.split()]
     assert 100 < len(points) < 400 and len(html) < 50_000

@@ -1,5 +1,6 @@
 """Invented files, and a coder that knows a few words."""
 
+from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, CodedLine
 
 TERMS = {"idm": "I219", "hta": "I10", "diabete": "E149", "diabète": "E149", "chute": "W19", "national": "S720010"}
@@ -20,8 +21,10 @@ def code(lines):
         spans = tuple((line.text.lower().index(word), line.text.lower().index(word) + len(word)) for word in words)
         unsure = "?" in line.text
         codes, others = tuple(TERMS[word] for word in words), (Alternative(("R99",), 0.0625),)
-        confidence, review = (0.5, "unsure") if unsure else (0.98765, "")
-        answers.append(CodedLine(line.text, codes, spans, (0.75,) * len(words), confidence, others, review))
+        confidence, review = (0.5, "low confidence") if unsure else (0.98765, "")
+        answers.append(
+            CodedLine(line.text, codes, spans, (0.75,) * len(words), confidence, others, parse_review(review))
+        )
     return answers
 
 

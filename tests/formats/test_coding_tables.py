@@ -37,7 +37,7 @@ def test_a_table_keeps_its_rows_and_columns(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         "id,text,codes,other,predicted,confidence,review",
         '007,"IDM, HTA",not a code,-5,I219 I10,0.988,',
-        "008,chute ?,,NA,W19,0.500,unsure",
+        "008,chute ?,,NA,W19,0.500,low confidence",
     ]
 
 
@@ -76,7 +76,7 @@ def test_a_row_a_certificate_stays_one_row(tmp_path):
     code_file(save(tmp_path / "in.csv", "id,Ia,Ib,II\n1,IDM,,HTA ?\n2,,,\n"), tmp_path / "out.csv", code)
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         "id,Ia,Ib,II,predicted,confidence,review,predicted_Ia,predicted_Ib,predicted_II",
-        "1,IDM,,HTA ?,I219 I10,0.494,II: unsure,I219,,I10",
+        "1,IDM,,HTA ?,I219 I10,0.494,II: low confidence,I219,,I10",
         "2,,,,,1.000,,,,",
     ]
     assert fields(read_run(tmp_path / "out.csv"), "number codes") == [(1, ("I219",)), (6, ("I10",))]

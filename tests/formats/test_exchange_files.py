@@ -34,7 +34,7 @@ def test_iris_is_handed_back_with_only_the_new_codes_changed(tmp_path, encoding)
     source = save(tmp_path / "in.csv", content, encoding)
     written = code_file(source, tmp_path / "out.csv", code, ReadOptions("fr", code_separator=","), "iris")
     assert written.files[0].read_bytes() == content.replace('"";;0;0', '"I219,I10";;1;0').encode(encoding)
-    assert review_rows(written) == ["01,6,,,'=diabète ?,,0.500,unsure"]
+    assert review_rows(written) == ["01,6,,,'=diabète ?,,0.500,low confidence"]
     assert "1 line(s) were coded" in written.notes and "1 line(s) kept the codes that they had" in written.notes
 
 
@@ -73,7 +73,7 @@ def test_ije_gets_its_entity_axis_and_no_other_change(tmp_path):
     ]
     written = code_file(source, tmp_path / "out.ije", code)
     assert written.files[0].read_bytes() == content("11I219  12W19  &21I119  ").encode()
-    assert review_rows(written) == ["2020MA000001,6,2,79,diabete ?,E149,0.500,unsure"]
+    assert review_rows(written) == ["2020MA000001,6,2,79,diabete ?,E149,0.500,low confidence"]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_the_coded_content_bundle(tmp_path):
         (o["valueCodeableConcept"]["coding"][0]["code"], *(c.get("valueInteger", "e") for c in o["component"]))
         for o in axis
     ] == [("I21.9", 1, 1), ("W19", 1, 2, "e"), ("I11.9", 2, 1)]
-    assert review_rows(written) == ["2020NY000001,6,,,diabete ?,E149,0.500,unsure"]
+    assert review_rows(written) == ["2020NY000001,6,,,diabete ?,E149,0.500,low confidence"]
 
 
 @pytest.mark.parametrize(

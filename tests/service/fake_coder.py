@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.plausibility import objection
 from icdseq.corpora.records import Alternative, CodedLine, Line
 from icdseq.service.server import serve
@@ -53,9 +54,11 @@ class FakeCoder:
             for code in codes
             for other in ALTERNATIVES.get(code, ())
         )
-        objections = "".join(objection(code, line.sex, line.age) for code in codes)
+        objections = "".join(str(objection(code, line.sex, line.age) or "") for code in codes)
         review = objections or ("" if confidence > 0.9 else "low confidence" if codes else "text with no code")
-        return CodedLine(line.text, codes, tuple(found.values()), confidences, confidence, alternatives, review)
+        return CodedLine(
+            line.text, codes, tuple(found.values()), confidences, confidence, alternatives, parse_review(review)
+        )
 
 
 if __name__ == "__main__":

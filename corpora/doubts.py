@@ -1,0 +1,44 @@
+"""Why a line or a certificate goes to review."""
+
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class ReviewReason(Enum):
+    """Each value is what users read, with `{}` where the detail goes. Review databases hold these words."""
+
+    LOW_CONFIDENCE = "low confidence"
+    NO_CODE = "text with no code"
+    UNKNOWN_WORDS = "unknown words"
+    IMPOSSIBLE_SEX = "{} is impossible for the sex"
+    IMPOSSIBLE_AGE = "{} is impossible for the age"
+    NO_CONFIDENCE = "{} gives no confidence"
+
+
+class Doubt(NamedTuple):
+    reason: ReviewReason
+    detail: str = ""
+    """What the reason is about, such as a code."""
+
+    def __str__(self) -> str:
+        return self.reason.value.format(self.detail)
+
+
+@lru_cache(maxsize=1 << 12)
+def review_text(doubts: tuple[Doubt, ...]) -> str:
+    return "; ".join(map(str, doubts))
+
+
+@lru_cache(maxsize=1 << 12)
+def parse_review(text: str) -> tuple[Doubt, ...]:
+    """The inverse of `review_text`, for stored answers."""
+    return tuple(map(_parse_doubt, text.split("; "))) if text else ()
+
+
+def _parse_doubt(text: str) -> Doubt:
+    for reason in ReviewReason:
+        before, has_detail, after = reason.value.partition("{}")
+        if text == reason.value or (has_detail and text.startswith(before) and text.endswith(after)):
+            return Doubt(reason, text.removeprefix(before).removesuffix(after))
+    raise ValueError("not a reason for review")
