@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -14,7 +14,7 @@ from icdseq.corpora.errors import IcdseqError
 
 # The extra of setup.cfg that brings each optional library.
 _EXTRAS = dict.fromkeys(["torch", "onnx", "polib", "sentencepiece"], "train") | dict.fromkeys(
-    ["fastapi", "platformdirs", "starlette", "pydantic", "uvicorn"], "serve"
+    ["fastapi", "starlette", "pydantic", "uvicorn"], "serve"
 )
 
 # Each command, with its module in icdseq.commands.
@@ -23,11 +23,25 @@ _COMMANDS = {name: name for name in ("code", "train", "prepare", "score", "audit
 }
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"icdseq {version('icdseq')}")
+        raise typer.Exit
+
+
+def _icdseq(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Code death-certificate text to ICD-10."""
+
+
 def _application(wanted: str) -> typer.Typer:
     """Only the wanted command is set up, because all of them would take a fifth of a cold start."""
     # A traceback with local variables would print certificate text.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Code death-certificate text to ICD-10.")(lambda: None)
+    app.callback()(_icdseq)
     for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
         module = import_module(f"icdseq.commands.{_COMMANDS[name]}")
         if name == "fairseq":
@@ -53,7 +67,8 @@ def main() -> None:
                 raise ending.__context__ from None
             raise
         finally:
-            gc.freeze()  # which spares a last collection at exit
+            if "torch" not in sys.modules:  # Its extensions would report frozen objects as leaks.
+                gc.freeze()  # which spares a last collection at exit
             sys.stdout.flush()
     except IcdseqError as error:
         _fail(str(error))

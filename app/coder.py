@@ -14,13 +14,13 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import names
 from icdseq.corpora.records import CodedLine, Line
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
-from icdseq.seq2seq import folder
-from icdseq.seq2seq.coding import Pipeline, collector_paused
-from icdseq.seq2seq.decision import Panel
-from icdseq.seq2seq.house_terms import HouseTerms
-from icdseq.seq2seq.model import Model
-from icdseq.seq2seq.review import budget_threshold
-from icdseq.seq2seq.tuning import are_enough, calibrate, with_calibration
+from icdseq.seq2seq.inference.ensemble import Ensemble
+from icdseq.seq2seq.inference.pipeline import Pipeline, collector_paused
+from icdseq.seq2seq.inference.review import budget_threshold
+from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.model.line_model import Model
+from icdseq.seq2seq.retrieval.dictionary import Dictionary
+from icdseq.seq2seq.training import tuning
 
 if TYPE_CHECKING:
     import pandas
@@ -33,9 +33,7 @@ class Coder:
 
     def __init__(self, pipeline: Pipeline, accuracy: float = DEFAULT_ACCURACY) -> None:
         self._pipeline, self.accuracy = pipeline, accuracy
-        thresholds = [model.calibration.threshold(accuracy) for model in pipeline.panel.models]
-        reached = [threshold for threshold in thresholds if threshold is not None]
-        self.threshold = max(reached, default=math.inf)
+        self.threshold = pipeline.ensemble.threshold(accuracy)
         """The least confidence that is accepted; infinite if the tuning lines never reached the accuracy."""
 
     @classmethod
@@ -61,37 +59,37 @@ class Coder:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
         if beam < 1 or (threads is not None and threads < 1):
             raise IcdseqError("the beam and the number of threads are at least 1")
-        models = [folder.load(each) for each in as_paths(path or ()) or [folder.BUNDLED]]
+        models = [storage.load(each) for each in as_paths(path or ()) or [storage.BUNDLED]]
         options = replace(options or formats.ReadOptions(), format=None)
         lang = options.lang or _own_language(models)
         lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], options, say)
+        ensemble = Ensemble(models, Dictionary(entries) if entries else None, beam)
         if as_paths(tune):
-            if not are_enough(lines):
+            if not tuning.are_enough(lines):
                 raise IcdseqError("too few coded lines to tune on; give at least 200 codes")
-            models = with_calibration(models, calibrate(models, lines))
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        house_terms = HouseTerms(entries) if entries else None
-        return cls(Pipeline(Panel(models, beam), house_terms, threads or min(cores, 4)), accuracy)
+            ensemble = tuning.tune(ensemble, lines)
+        return cls(Pipeline(ensemble, threads or min(os.process_cpu_count() or 1, 4)), accuracy)
 
     @property
     def codes(self) -> tuple[str, ...]:
         """Every code that can be emitted."""
-        house_terms = self._pipeline.house_terms
-        return tuple(sorted({*self._pipeline.panel.codes, *(house_terms.codes if house_terms else ())}))
+        return tuple(sorted(self._pipeline.ensemble.codes))
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(tag for model in self._pipeline.panel.models for tag in model.inventory.languages))
+        return tuple(
+            dict.fromkeys(tag for model in self._pipeline.ensemble.models for tag in model.vocabulary.languages)
+        )
 
     @property
     def language(self) -> str | None:
         """The language that a file is taken to be in, if the models were trained for just one."""
-        return _own_language(self._pipeline.panel.models)
+        return _own_language(self._pipeline.ensemble.models)
 
     @property
     def code_counts(self) -> dict[str, int]:
         """How many training lines had each code."""
-        return dict(zip(self._pipeline.panel.codes, self._pipeline.panel.counts.tolist(), strict=True))
+        return dict(zip(self._pipeline.ensemble.codes, self._pipeline.ensemble.counts.tolist(), strict=True))
 
     @collector_paused()
     def code(
@@ -144,7 +142,7 @@ class Coder:
 
 
 def _own_language(models: Sequence[Model]) -> str | None:
-    tags = {tag for model in models for tag in model.inventory.own_languages}
+    tags = {tag for model in models for tag in model.vocabulary.own_languages}
     return tags.pop() if len(tags) == 1 else None
 
 

@@ -8,8 +8,8 @@ from icdseq.corpora.formats import ReadOptions
 from icdseq.corpora.records import language
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.folder import check_destination
-from icdseq.seq2seq.schedule import Schedule
+from icdseq.seq2seq.model.storage import check_destination
+from icdseq.seq2seq.training.schedule import Schedule
 
 
 def train(
@@ -53,7 +53,7 @@ def train(
             "every line of --dev is also in --data, which would make the confidence false; leave --dev out"
         )
 
-    from icdseq.seq2seq import training  # It needs torch.
+    from icdseq.seq2seq.training import loop  # It needs torch.
 
-    settings = training.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
-    training.train(*dataset, tuning.lines, Path(out), settings, overwrite, watch)
+    settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
+    loop.train(*dataset, tuning.lines, Path(out), settings, overwrite, watch)

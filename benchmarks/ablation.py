@@ -21,8 +21,6 @@ _VARIANTS = {
     "Without the memory of terms": ("peru", "sentences"),
     "Without sex, age and line number": ("peru",),
     "With the certificate's other lines (`--level document`)": ("peru",),
-    "Without other terms swapped into lines": ("sentences",),
-    "Without terms shown alone": ("sentences",),
     "Without the dictionary": ("sentences",),
 }
 
@@ -38,7 +36,7 @@ def ablation(data: Path) -> Table:
 def _f1(data: Path, variant: str, name: str) -> float:
     import torch
 
-    from icdseq.seq2seq import training
+    from icdseq.seq2seq.training import loop
 
     torch.set_num_threads(1)
     each = sets.load(data)[name]
@@ -46,11 +44,11 @@ def _f1(data: Path, variant: str, name: str) -> float:
     if "sex" in variant:
         lines = [line._replace(sex=None, age=None, number=None) for line in lines]
     dictionary = [] if "dictionary" in variant else sets.read(each.dictionary)
-    settings = training.Settings(
-        level=training.Level("document" if "document" in variant else "line"), from_scratch=True, epochs=_EPOCHS[name]
+    settings = loop.Settings(
+        level=loop.Level("document" if "document" in variant else "line"), from_scratch=True, epochs=_EPOCHS[name]
     )
     with tempfile.TemporaryDirectory() as folder, _switched_off(variant):
-        training.train(lines, dictionary, [], Path(folder, "model"), settings)
+        loop.train(lines, dictionary, [], Path(folder, "model"), settings)
         return sets.scores(test, (answer.codes for answer in Coder.load(Path(folder, "model"), 1).code(test))).f1
 
 
@@ -58,10 +56,8 @@ def _f1(data: Path, variant: str, name: str) -> float:
 def _switched_off(variant: str) -> Iterator[None]:
     """The product has no switches for its parts, so they are patched out."""
     patches = {
-        "withholding": ("icdseq.seq2seq.tuning.are_enough", lambda lines: False),
-        "memory": ("icdseq.seq2seq.memory.LONGEST_TERM", 0),
-        "swapped": ("icdseq.preprocessing.augment._SWAP_SHARE", 0),
-        "alone": ("icdseq.preprocessing.augment._ALONE_SHARE", 0),
+        "withholding": ("icdseq.seq2seq.training.tuning.are_enough", lambda lines: False),
+        "memory": ("icdseq.seq2seq.retrieval.memory.LONGEST_TERM", 0),
     }
     for word, change in patches.items():
         if word in variant:

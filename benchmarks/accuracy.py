@@ -9,7 +9,7 @@ from benchmarks import peers, sets
 from benchmarks.running import FAIRSEQ, ICDSEQ, WORK, Table, run
 from icdseq import CodedLine, Coder, Line
 from icdseq.preprocessing.levels import sentences
-from icdseq.seq2seq import fairseq_baseline
+from icdseq.seq2seq.baselines import fairseq
 
 PEER_CACHE = Path(__file__).with_name("peer-accuracy.json")
 PEERS = {"Exact lookup": peers.exact_lookup, "Nearest neighbour": peers.nearest_neighbour, "iamsystem": peers.iamsystem}
@@ -64,9 +64,7 @@ def peer_f1(each: sets.Set, peer: str, data: Path) -> float:
             # fairseq takes no spans, so it learns their words from the mentions, and one model serves both sets.
             model = fairseq_model(sets.load(data)["no-spans"] if each.name == "sentences" else each)
             checkpoints = (path.name for path in model.glob("checkpoint_*.pt"))
-            coders = [
-                partial(fairseq_baseline.code, model=model, programs=FAIRSEQ, checkpoint=name) for name in checkpoints
-            ]
+            coders = [partial(fairseq.code, model=model, programs=FAIRSEQ, checkpoint=name) for name in checkpoints]
         else:
             coders = [PEERS[peer](sets.read(each.train), sets.read(each.dictionary))]
         f1 = max(sets.scores(each.dev, _by_sentence(code, each)).f1 for code in coders)

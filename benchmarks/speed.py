@@ -16,7 +16,7 @@ from benchmarks.running import FAIRSEQ, ICDSEQ, WORK, Table, run, seconds
 from icdseq import Coder
 from icdseq.corpora.formats.parallel import generated_codes
 from icdseq.preprocessing.subwords import Subwords
-from icdseq.seq2seq import fairseq_baseline
+from icdseq.seq2seq.baselines import fairseq
 
 
 def speed(data: Path) -> Table:
@@ -28,12 +28,12 @@ def speed(data: Path) -> Table:
     table: Table = [["Work", "icdseq", "Peer", "The peer's figure", "Ratio"]]
     table += _in_process(list(dict.fromkeys(line.text for line in lines)), model, baseline, peru)
 
-    checkpoint = baseline / fairseq_baseline.CHECKPOINT
+    checkpoint = baseline / fairseq.CHECKPOINT
     with tempfile.TemporaryDirectory() as folder:
         submit = [ICDSEQ, "code", "--input", peru.train, "--format", "clef", "--output", Path(folder, "run.csv")]
         own, bundled = (min(run(*submit, *which) for _ in range(3)) for which in (["--model", model], []))
-        binary = fairseq_baseline.binarise([line.text for line in lines], baseline, FAIRSEQ, Path(folder))
-        theirs = seconds(lambda: fairseq_baseline.generate(binary, checkpoint, FAIRSEQ, beam=1))
+        binary = fairseq.binarise([line.text for line in lines], baseline, FAIRSEQ, Path(folder))
+        theirs = seconds(lambda: fairseq.generate(binary, checkpoint, FAIRSEQ, beam=1))
     for name, cost in (
         (f"`peru/train`, {len(lines):,} lines, file to submission", own),
         ("… with the bundled model", bundled),
@@ -49,8 +49,8 @@ def speed(data: Path) -> Table:
         )
 
     pieces = " ".join(Subwords.load(baseline).pieces(["choque septico"])[0])
-    arguments = [baseline, "--path", checkpoint, "--beam", 1, *fairseq_baseline.LANGUAGES]
-    theirs = seconds(lambda: fairseq_baseline.run(FAIRSEQ, "interactive", *arguments, text=pieces), 3)
+    arguments = [baseline, "--path", checkpoint, "--beam", 1, *fairseq.LANGUAGES]
+    theirs = seconds(lambda: fairseq.run(FAIRSEQ, "interactive", *arguments, text=pieces), 3)
     for name, which in ("One line, cold start", ["--model", model]), ("… with the bundled model", []):
         own = min(run(ICDSEQ, "code", "choque septico", *which) for _ in range(5)).seconds
         table.append([name, f"{own:.2f} s", "`fairseq-interactive`", f"{theirs:.2f} s", f"{theirs / own:.1f}"])
@@ -60,11 +60,11 @@ def speed(data: Path) -> Table:
 def _in_process(texts: list[str], model: Path, baseline: Path, peru: sets.Set) -> Table:
     """Rivals take turns, so that a slow spell of the machine falls on all of them."""
     coders = {"one": Coder.load(model, 1), "two": Coder.load(model, 2), "bundled": Coder.load(None, 1)}
-    rivals: dict[object, Callable[[list[str]], object]] = {name: coder.code for name, coder in coders.items()}
-    rivals |= {size: partial(_ctranslate2(baseline), size=size) for size in (32, 64, 128, 512)}
-    rivals |= {name: learn(sets.read(peru.train), []) for name, learn in PEERS.items()}
-    rounds = [{name: len(texts) / seconds(partial(code, texts)) for name, code in rivals.items()} for _ in range(3)]
-    rate = {name: max(each[name] for each in rounds) for name in rivals}
+    sampled: dict[object, Callable[[list[str]], object]] = {name: coder.code for name, coder in coders.items()}
+    sampled |= {size: partial(_ctranslate2(baseline), size=size) for size in (32, 64, 128, 512)}
+    sampled |= {name: learn(sets.read(peru.train), []) for name, learn in PEERS.items()}
+    rounds = [{name: len(texts) / seconds(partial(code, texts)) for name, code in sampled.items()} for _ in range(3)]
+    rate = {name: max(each[name] for each in rounds) for name in sampled}
     size = max((name for name in rate if isinstance(name, int)), key=rate.__getitem__)
     rows = [
         (f"{len(texts):,} distinct lines, in process, one thread", "one", f"CTranslate2, batches of {size}", size),
@@ -94,7 +94,7 @@ def _ctranslate2(baseline: Path) -> Callable[..., list[tuple[str, ...]]]:
         )
         paths = [
             "--model_path",
-            baseline / fairseq_baseline.CHECKPOINT,
+            baseline / fairseq.CHECKPOINT,
             "--data_dir",
             baseline,
             "--output_dir",

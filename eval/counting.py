@@ -1,20 +1,20 @@
 """Which codes each line or certificate has on either side. Every score is a sum over these mentions."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from icdseq.corpora.arrays import numbered
 from icdseq.corpora.errors import IcdseqError
 from icdseq.eval.pairing import Codes, Pairing
 
 UNITS = ("line", "certificate")
 
 Integers = NDArray[np.int64]
-Name = TypeVar("Name", bound=Hashable)
 
 
 def ratio(part: float, whole: float) -> float:
@@ -49,13 +49,6 @@ def total(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 
-def numbered[Name: Hashable](values: Iterable[Name]) -> tuple[list[Name], Integers]:
-    """The distinct values in order of appearance, and the index of each value among them."""
-    values = list(values)
-    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    return list(index), np.fromiter(map(index.__getitem__, values), np.int64, len(values))
-
-
 @dataclass(frozen=True)
 class Mentions:
     """One entry for each distinct code of each unit, in parallel arrays."""
@@ -71,7 +64,7 @@ class Mentions:
 
     def widened(self, level: Callable[[str], str]) -> Mentions:
         """The mentions of categories, blocks or chapters, each once in a unit."""
-        codes, wider = numbered(map(level, self.codes))
+        codes, wider = numbered([*map(level, self.codes)])
         return _distinct(codes, self.line, self.unit, wider[self.code], self.in_reference, self.in_run)
 
     def tally(self, groups: Integers, size: int = 0) -> Integers:
@@ -97,7 +90,7 @@ def units_of(pairing: Pairing, unit: str) -> Integers:
 
 def mentions(pairing: Pairing, unit: str) -> Mentions:
     units = units_of(pairing, unit)
-    codes, code = numbered(chain.from_iterable(pairing.reference + pairing.run))
+    codes, code = numbered([*chain.from_iterable(pairing.reference + pairing.run)])
     ours, theirs = _lines_of_codes(pairing.reference), _lines_of_codes(pairing.run)
     line = np.concatenate([ours, theirs])
     in_reference = np.arange(len(line)) < len(ours)

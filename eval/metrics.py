@@ -10,7 +10,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from icdseq.corpora import icd
-from icdseq.eval.counting import UNITS, Counts, mentions, numbered, ratio, total, units_of
+from icdseq.corpora.arrays import numbered
+from icdseq.eval.counting import UNITS, Counts, mentions, ratio, total, units_of
 from icdseq.eval.pairing import Codes, Pairing
 
 LEVELS = {"category": icd.category, "block": icd.block, "chapter": icd.chapter}

@@ -1,6 +1,5 @@
 """Put each line of a run beside its line of the reference."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from sys import intern
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.text import plain
 
 Codes = tuple[str, ...]
 _Key = tuple[str, str]
@@ -199,8 +199,4 @@ def _check_texts(reference: Sequence[Line], run: Sequence[Line]) -> None:
 
 def _differ(text: str, other: str) -> bool:
     """Whether two texts are both there and differ in more than a trip through another program would change."""
-    return text != other and bool(text.strip() and other.strip()) and _letters(text) != _letters(other)
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+    return text != other and bool(text.strip() and other.strip()) and plain(text) != plain(other)

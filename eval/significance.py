@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from icdseq.corpora.arrays import numbered
 from icdseq.corpora.errors import IcdseqError
-from icdseq.eval.counting import Integers, mentions, numbered
+from icdseq.eval.counting import Integers, mentions
 from icdseq.eval.pairing import Pairing
 
 SAMPLES = 10_000

@@ -47,6 +47,12 @@ class _Text(NamedTuple):
     gaps: list[int]
 
     @property
+    def clauses(self) -> list[Stems]:
+        """The stretches between punctuation; none if there is no punctuation."""
+        cuts = [word + 1 for word, gap in enumerate(self.gaps[:-1]) if gap < SYMBOL]
+        return [self.stems[a:b] for a, b in pairwise([0, *cuts, len(self.stems)])] if cuts else []
+
+    @property
     def is_short(self) -> bool:
         return len(self.stems) <= _SHORT_WORDS or self.ends[-1] - self.starts[0] <= _SHORT_CHARACTERS
 
@@ -121,6 +127,10 @@ class _Aligner:
         for (text, codes), count in coded.items():
             if len(codes) == 1 and self.texts[text].is_short:
                 self.wordings[codes[0]][self.texts[text].stems] += count
+        for text, codes in coded:  # "stroke, no dementia" is no wording of stroke's code if "stroke" is one.
+            read, known = self.texts[text], self.wordings[codes[0]] if len(codes) == 1 else Counter()
+            if (read.stems, *codes) not in self.stated and any(clause in known for clause in read.clauses):
+                del known[read.stems]
         self.lengths = {code: sorted({len(each) for each in known if each}) for code, known in self.wordings.items()}
         in_texts = Counter(stem for text in self.texts.values() for stem in set(text.stems))
         self.rarity = {stem: math.log((len(self.texts) + 1) / count) for stem, count in in_texts.items()}

@@ -1,4 +1,4 @@
-"""Invent training lines from real ones and from a dictionary: other terms, joined terms and typing errors."""
+"""Invent training lines from real ones and from a dictionary: joined terms and typing errors."""
 
 import random
 from collections import Counter, defaultdict
@@ -9,7 +9,6 @@ from itertools import accumulate, pairwise
 from icdseq.corpora.lexicon import Phrases
 from icdseq.corpora.records import Line
 from icdseq.preprocessing.align import Example, Term, as_marked
-from icdseq.preprocessing.levels import term_lines
 
 PUNCTUATION = Phrases(
     connective=("{}, {}", "{}, {}", "{}, {}", "{}; {}", "{} {}", "{} - {}", "{} + {}", "{}. {}", "{} / {}")
@@ -18,14 +17,12 @@ PUNCTUATION = Phrases(
 _REPEAT_POWER = 0.7  # a text written n times is shown n ** 0.7 times as often as one written once
 _LONGEST_USUAL_TERM = 40  # characters
 _TYPO_SHARE = 0.15
-_ALONE_SHARE = 0.7
-_SWAP_SHARE = 0.5
 
-Piece = tuple[str, tuple[str, ...]]  # some text, and its codes if it is a term
+type Piece = tuple[str, tuple[str, ...]]  # some text, and its codes if it is a term
 
 
 @dataclass
-class Material:
+class TrainingData:
     """All that a model learns from. A weight of 1 is as much as one real line."""
 
     examples: Sequence[Example] = ()
@@ -40,7 +37,7 @@ class Material:
     """How many of the weightiest entries go into the model's memory, if not all."""
 
 
-class _Urn:
+class _Sampler:
     """Lines to draw by weight."""
 
     def __init__(self) -> None:
@@ -56,56 +53,36 @@ class _Urn:
 
 
 class Augmenter:
-    def __init__(self, material: Material, emphasis: Sequence[float] | None = None) -> None:
+    def __init__(self, data: TrainingData, emphasis: Sequence[float] | None = None) -> None:
         """`emphasis` multiplies the weight of each example, and then of each entry."""
-        self.material = material
-        repeats = Counter(example.line.text.casefold() for example in material.examples)
-        weights = [repeats[example.line.text.casefold()] ** (_REPEAT_POWER - 1) for example in material.examples]
-        weights += material.weights
+        self.data = data
+        repeats = Counter(example.line.text.casefold() for example in data.examples)
+        weights = [repeats[example.line.text.casefold()] ** (_REPEAT_POWER - 1) for example in data.examples]
+        weights += data.weights
         self.size = sum(weights)
         """How many draws make an epoch."""
         if emphasis:
             weights = [weight * factor for weight, factor in zip(weights, emphasis, strict=True)]
         self._cumulative = list(accumulate(weights))
-        self._terms: dict[str | None, _Urn] = defaultdict(_Urn)
-        for entry, weight in zip(material.dictionary, material.weights, strict=True):
+        self._terms: dict[str | None, _Sampler] = defaultdict(_Sampler)
+        for entry, weight in zip(data.dictionary, data.weights, strict=True):
             # The terms within a line are shorter and commoner than a dictionary's.
             self._terms[entry.lang].add(entry, weight**1.5 * min(1, 25 / max(len(entry.text), 1)) ** 3)
-        for example, weight in zip(material.examples, weights, strict=False):
-            for term in term_lines([example]):
-                self._terms[term.lang].add(term, weight)
 
     def draw(self, count: int, rng: random.Random) -> Iterator[tuple[Example, int | None]]:
         """Examples, each with the index of the real one that it comes from, if any."""
-        real = self.material.examples
+        real = self.data.examples
         for index in rng.choices(range(len(self._cumulative)), cum_weights=self._cumulative, k=count):
             if index < len(real):
-                yield self._vary(real[index], rng), index
-                for term in term_lines([real[index]]):
-                    if len(term.text) < len(real[index].line.text) and rng.random() < _ALONE_SHARE:
-                        yield _assemble(term, [(term.text, term.codes or ())], rng, _TYPO_SHARE), index
+                yield _with_typos(real[index], rng), index
             else:
-                yield self.compose(self.material.dictionary[index - len(real)], rng), None
-
-    def _vary(self, example: Example, rng: random.Random) -> Example:
-        """Keep a real line's own connectives and filler, and at times put other terms between them."""
-        chance = rng.random()
-        if chance > _TYPO_SHARE + _SWAP_SHARE or any(one.end > other.start for one, other in pairwise(example.terms)):
-            return example
-        line, pieces = example.line, _pieces(example)
-        if chance < _TYPO_SHARE:
-            return _assemble(line, pieces, rng, 1.0)
-        swapped: list[Piece] = []
-        for text, codes in pieces:
-            is_swapped = codes and len(text) < len(line.text) and rng.random() < 0.7
-            swapped += _pieces(as_marked(self._terms[line.lang].draw(rng))) if is_swapped else [(text, codes)]
-        return _assemble(line, swapped, rng, 0.0)
+                yield self.compose(self.data.dictionary[index - len(real)], rng), None
 
     def compose(self, entry: Line, rng: random.Random) -> Example:
         """A line around a dictionary's entry."""
-        phrases = self.material.phrases.get(entry.lang or "", PUNCTUATION)
-        pieces = _dress(entry, phrases, rng)
-        joining = self.material.joining / (1 if len(entry.text) <= _LONGEST_USUAL_TERM else 4)
+        phrases = self.data.phrases.get(entry.lang or "", PUNCTUATION)
+        pieces = _qualified(entry, phrases, rng)
+        joining = self.data.joining / (1 if len(entry.text) <= _LONGEST_USUAL_TERM else 4)
         while rng.random() < joining and len(pieces) < 40:
             other = self._terms[entry.lang].draw(rng)
             if phrases.negation and rng.random() < 0.06:
@@ -113,9 +90,15 @@ class Augmenter:
                 continue
             # A language's commonest connectives are its shortest.
             joins = rng.choices(phrases.connective if rng.random() < 0.6 else PUNCTUATION.connective, k=3)
-            both = [pieces, _dress(other, phrases, rng)]
+            both = [pieces, _qualified(other, phrases, rng)]
             pieces = _fill(min(joins, key=len) if rng.random() < 0.4 else joins[0], *rng.sample(both, 2))
         return _assemble(entry, pieces, rng, _TYPO_SHARE)
+
+
+def _with_typos(example: Example, rng: random.Random) -> Example:
+    if rng.random() > _TYPO_SHARE or any(one.end > other.start for one, other in pairwise(example.terms)):
+        return example
+    return _assemble(example.line, _pieces(example), rng, 1.0)
 
 
 def _pieces(example: Example) -> list[Piece]:
@@ -126,7 +109,7 @@ def _pieces(example: Example) -> list[Piece]:
     return [piece for piece in (*pieces, (text[position:], ())) if piece[0]]
 
 
-def _dress(entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
+def _qualified(entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
     chance = rng.random()
     if chance < 0.025 and phrases.negation and len(entry.text) <= _LONGEST_USUAL_TERM:
         return _negated(entry, phrases, rng)

@@ -4,15 +4,12 @@ import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from icdseq.preprocessing.normalise import WORD, fold
-
-Array = NDArray[Any]
-Key = TypeVar("Key", bound=Hashable)
+from icdseq.corpora.arrays import Array, numbered
+from icdseq.preprocessing.hashing import hashes, scramble
+from icdseq.preprocessing.normalise import WORD, fold, stems
 
 LINE_BREAK = " ¶ "
 """What stands between the lines of a certificate that is read whole."""
@@ -57,6 +54,19 @@ class Tokens:
         room: Array = self.bounds[self.window + 1] - np.arange(len(self.word))
         return room
 
+    @cached_property
+    def stem_sums(self) -> Array:
+        """Running sums of the stems' hashes: words a up to b have the key `stem_sums[b] - stem_sums[a]`."""
+        sums = np.zeros(len(self.word) + 1, np.uint64)
+        np.cumsum(scramble(hashes(stems(self.words)))[self.word], out=sums[1:])
+        return sums
+
+    def are_apart(self, first: Array, last: Array) -> Array:
+        """Whether each span has punctuation or an end of its line on both sides."""
+        has_break = (self.gap < SYMBOL) | (self.gap == EDGE)
+        apart: Array = has_break[first - 1] & has_break[last]
+        return apart
+
     def covering(self, text: Array, start: Array, end: Array) -> tuple[Array, Array]:
         """The first and last word of character spans, kept to one window. A span with no word has last < first."""
         base = self.text << 32
@@ -73,9 +83,9 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     start, end = offsets[0:-1:2], offsets[1::2]
     text = np.searchsorted(origins, start, side="right") - 1
 
-    written, word = number(parts[1::2])
-    words, folded = number(list(map(fold, written)))
-    gaps, gap = number(parts[2::2])
+    written, word = numbered(parts[1::2])
+    words, folded = numbered(list(map(fold, written)))
+    gaps, gap = numbered(parts[2::2])
     kind = np.array(list(map(_gap_kind, gaps)), np.int64)[gap]
     counts = np.bincount(text, minlength=len(texts))
     ends = np.cumsum(counts)

@@ -1,1 +1,6 @@
-"""The network, its training and search, confidence, and the model folder."""
+"""The networks: the line model and the selector of the underlying cause."""
+
+import os
+
+# onnxruntime writes a device id and queues an upload as it is imported, so this comes before any module that uses it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

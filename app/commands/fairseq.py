@@ -64,7 +64,7 @@ def train(
     """Train the baseline transformer with fairseq."""
     from icdseq.preprocessing.align import align
     from icdseq.preprocessing.levels import at_level
-    from icdseq.seq2seq import fairseq_baseline
+    from icdseq.seq2seq.baselines import fairseq
 
     _refuse_used(out)
     lines, dictionary = read_dataset(
@@ -76,7 +76,7 @@ def train(
         raise IcdseqError("there is nothing to learn from; give examples with --data")
     if level != Level.LINE:
         lines = [example.line for example in at_level(align(lines, dictionary), level)]
-    fairseq_baseline.train(lines, dictionary, out, programs, minutes)
+    fairseq.train(lines, dictionary, out, programs, minutes)
     say(f"wrote {out}")
 
 
@@ -92,14 +92,14 @@ def code(
     columns: options.Columns = None,
 ) -> None:
     """Turn fairseq's codes for a file into a submission or a table."""
-    from icdseq.seq2seq import fairseq_baseline
+    from icdseq.seq2seq.baselines import fairseq
 
     reading = options.read_options(lang, columns)
     texts = [line.text for batch in formats.batches_to_code(source, reading) for line in batch]
     if generated and not model:
         codings = read_hypotheses(generated)
     elif model and not generated:
-        codings = fairseq_baseline.code(texts, model, programs)
+        codings = fairseq.code(texts, model, programs)
     else:
         raise IcdseqError("give either --generated or --model")
     if len(codings) != len(texts):

@@ -9,25 +9,25 @@ from typer import Option
 
 from icdseq.commands import options
 from icdseq.commands.terminal import printable
-from icdseq.seq2seq import folder
+from icdseq.seq2seq.model import storage
 
 
 def info(
-    model: Annotated[Path, Option(help="A model folder.", show_default="bundled")] = folder.BUNDLED,
+    model: Annotated[Path, Option(help="A model folder.", show_default="bundled")] = storage.BUNDLED,
     as_json: options.Json = False,
 ) -> None:
     """Check a model folder and describe it."""
-    trained = folder.load_trained(model)
-    inventory, curve = trained.model.inventory, trained.model.calibration.curve
+    trained = storage.load_trained(model)
+    vocabulary, curve = trained.model.vocabulary, trained.model.calibration.curve
     facts = {
         "icdseq": version("icdseq"),
         "model": str(model),
-        "format": folder.read_manifest(model)["format"],
-        "megabytes": round(sum((model / name).stat().st_size for name in folder.FILES) / 1e6, 1),
+        "format": storage.read_manifest(model)["format"],
+        "megabytes": round(sum((model / name).stat().st_size for name in storage.FILES) / 1e6, 1),
         **trained.training,
-        "languages": list(inventory.languages),
-        "codes": len(inventory.codes),
-        "context": list(inventory.context),
+        "languages": list(vocabulary.languages),
+        "codes": len(vocabulary.codes),
+        "context": list(vocabulary.context),
         "highest_accuracy": None if curve is None else round(max((accuracy for _, accuracy in curve), default=0), 3),
     }
     if as_json:

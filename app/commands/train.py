@@ -11,8 +11,8 @@ from icdseq.commands import options
 from icdseq.commands.terminal import progress_bar, say
 from icdseq.datasets import say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.folder import read_manifest
-from icdseq.seq2seq.schedule import Schedule
+from icdseq.seq2seq.model.storage import read_manifest
+from icdseq.seq2seq.training.schedule import Schedule
 
 
 def train(
@@ -62,5 +62,7 @@ def train(
         facts = read_manifest(out)["training"]
         if facts["unaligned_codes"]:
             say(f"{facts['unaligned_codes']:,} codes could not be aligned with words of their own")
+        if facts["personal_lines"]:
+            say(f"{facts['personal_lines']:,} lines were left out, because sex or age explains their codes")
         tuning = f"; F1 {facts['tuning_f1']} on {facts['tuning_lines']:,} tuning lines" if facts["tuning_lines"] else ""
         say(f"wrote {out} after {facts['seconds']} s{', stopping early' if facts['stopped_early'] else ''}{tuning}")

@@ -9,6 +9,7 @@ from functools import lru_cache
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.icd import parse_code, parse_codes
 from icdseq.corpora.records import FEMALE, MALE, PART_II
+from icdseq.corpora.text import plain
 
 MISSING = frozenset({"NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "\\N"})
 """What databases and statistics packages write for no value. In a text column these are text."""
@@ -35,11 +36,6 @@ _OLDEST = 130
 _LINE_WORD = "(?:causes?|causa|line|ligne|riga|linea|sor|zeile|part|partie|parte|resz|teil|text|texte|testo|cod|ok)"
 _PART_I = re.compile(rf"{_LINE_WORD}*[i1]?{_LINE_WORD}*([a-e]){_LINE_WORD}*")
 _PART_II = re.compile(rf"{_LINE_WORD}*(?:ii|(?:part|partie|parte|teil)2|2resz){_LINE_WORD}*")
-
-
-def plain(name: str) -> str:
-    """A name without its case, accents, spaces and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
 def as_text(cell: object) -> str:

@@ -7,12 +7,13 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, BinaryIO
 
-from icdseq.corpora.formats.cells import as_text, plain
+from icdseq.corpora.formats.cells import as_text
 from icdseq.corpora.formats.columns import column_named
 from icdseq.corpora.formats.delimited import join_row
 from icdseq.corpora.formats.keys import duplicate_key
 from icdseq.corpora.formats.source import CodedRecord, Record, Source
 from icdseq.corpora.records import Line
+from icdseq.corpora.text import plain
 
 Certificates = dict[str, dict[int, Line]]
 """Lines by certificate and number."""

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.cells import labelled_line, plain
+from icdseq.corpora.formats.cells import labelled_line
 from icdseq.corpora.formats.source import Layout
+from icdseq.corpora.text import plain
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""

@@ -9,7 +9,6 @@ from typing import BinaryIO
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import delimited
-from icdseq.corpora.formats.cells import plain
 from icdseq.corpora.formats.columns import HEADER_ROWS, has_text_column
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.fhir import read_fhir
@@ -21,6 +20,7 @@ from icdseq.corpora.formats.source import Record, Source, Table, too_long
 from icdseq.corpora.formats.streams import input_name, reading, rewound
 from icdseq.corpora.formats.workbook import read_workbook
 from icdseq.corpora.records import Line
+from icdseq.corpora.text import plain
 
 _START = 256
 """Enough bytes to tell a format by."""

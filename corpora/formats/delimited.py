@@ -10,10 +10,10 @@ from typing import BinaryIO, NamedTuple
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import columns
-from icdseq.corpora.formats.cells import plain
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_ROW
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Row, Table, row_error, title_notes
+from icdseq.corpora.text import plain
 
 ONE_COLUMN = "\x1f"
 """The delimiter of a file with a single column, whose commas are text."""

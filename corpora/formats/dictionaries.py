@@ -13,7 +13,7 @@ from typing import NamedTuple
 from icdseq.corpora import icd
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import delimited, names
-from icdseq.corpora.formats.cells import MISSING, as_text, labelled_line, plain, read_year
+from icdseq.corpora.formats.cells import MISSING, as_text, labelled_line, read_year
 from icdseq.corpora.formats.columns import (
     HEADER_ROWS,
     column_named,
@@ -31,6 +31,7 @@ from icdseq.corpora.formats.source import Row, Table
 from icdseq.corpora.formats.sources import with_language
 from icdseq.corpora.formats.streams import reading
 from icdseq.corpora.records import Line
+from icdseq.corpora.text import plain
 
 
 class _Columns(NamedTuple):

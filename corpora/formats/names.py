@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from icdseq.corpora.formats.cells import plain
 from icdseq.corpora.formats.decoding import code_page
+from icdseq.corpora.text import plain
 
 BRUTES, CALCULEES, ALIGNED, IDENT, MEDCOD = "causesbrutes", "causescalculees", "alignedcauses", "ident", "medcod"
 TRAINING_FOLDERS = ("training", "train")

@@ -9,6 +9,7 @@ from icdseq.corpora.formats.keys import with_unique_keys
 from icdseq.corpora.formats.options import MAX_TEXT, ReadOptions
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Record, Source, Table, row_error, too_long
 from icdseq.corpora.records import PART_II, Line
+from icdseq.corpora.text import plain
 
 People = Mapping[str, tuple[int | None, float | None]]
 """Sex and age by certificate, from an Ident table."""
@@ -43,11 +44,11 @@ def table_source(table: Table, options: ReadOptions, purpose: Purpose, people: P
 
 def _named_here(table: Table, options: ReadOptions, purpose: Purpose) -> dict[str, str]:
     """One set of names serves a reference and its run. Only the run must have `predicted`, and it needs no other."""
-    present = {"", *map(values.plain, table.header)}
+    present = {"", *map(plain, table.header)}
     return {
         role: name
         for role, name in options.columns.items()
-        if values.plain(name) in present or (role == "predicted") == (purpose == "run")
+        if plain(name) in present or (role == "predicted") == (purpose == "run")
     }
 
 
@@ -71,7 +72,7 @@ def _line_records(
     text_at, codes_at, key_at, year_at, number_at, sex_at, age_at, lang_at, spans_at = map(
         columns.get, ("text", "codes", "certificate", "year", "line", "sex", "age", "lang", "spans")
     )
-    sex_column = values.plain(table.header[sex_at]) if sex_at is not None else ""
+    sex_column = plain(table.header[sex_at]) if sex_at is not None else ""
     typed, clef, iris = not table.delimiter, layout in CLEF_LAYOUTS, layout == "iris"
     empty_is_uncoded = iris and "predicted" not in columns
     new_line, nobody = tuple.__new__, (None, None)

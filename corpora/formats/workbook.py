@@ -12,10 +12,11 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.cells import as_text, plain
+from icdseq.corpora.formats.cells import as_text
 from icdseq.corpora.formats.columns import HEADER_ROWS, exchange_layout, find_header, has_text_column
 from icdseq.corpora.formats.options import check_unpacked
 from icdseq.corpora.formats.source import Row, Table, row_error, title_notes
+from icdseq.corpora.text import plain
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL = 1_048_576, 16_384, 32_767
 # Excel writes a control character as _x000D_, and so has to escape text that looks like that too.

@@ -2,7 +2,7 @@ import pandas
 import pytest
 
 from icdseq.corpora import icd, lexicon
-from icdseq.seq2seq import folder
+from icdseq.seq2seq.model import storage
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_it_has_learnt_the_lexicon(bundled, lang):
 
 
 def test_it_is_small_and_holds_no_readable_text():
-    content = b"".join((folder.BUNDLED / name).read_bytes() for name in folder.FILES)
+    content = b"".join((storage.BUNDLED / name).read_bytes() for name in storage.FILES)
     assert len(content) < 25e6
     assert [word for word in (b"infarct", b"tumeur", b"unspecified") if word in content.lower()] == []
 

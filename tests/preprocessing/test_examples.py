@@ -6,7 +6,7 @@ import pytest
 from icdseq import Line
 from icdseq.corpora import lexicon
 from icdseq.preprocessing.align import align, mark_terms
-from icdseq.preprocessing.augment import Augmenter, Material
+from icdseq.preprocessing.augment import Augmenter, TrainingData
 from icdseq.preprocessing.edition import to_coarser, to_finer
 from icdseq.preprocessing.levels import Level, at_level, in_sentences
 from icdseq.preprocessing.repair import repair
@@ -112,7 +112,7 @@ def test_editions():
 
 def test_invented_lines_keep_each_code_on_its_own_words():
     dictionary = [Line(text, (code,), lang="fr") for text, code in [("HTA", "I10"), ("IDM", "I219"), ("AVC", "I64")]]
-    material = Material((), dictionary, [1, 1, 1], {"fr": lexicon.phrases("fr")}, joining=0.5)
-    examples = [example for example, _ in Augmenter(material).draw(500, random.Random(0))]
+    data = TrainingData((), dictionary, [1, 1, 1], {"fr": lexicon.phrases("fr")}, joining=0.5)
+    examples = [example for example, _ in Augmenter(data).draw(500, random.Random(0))]
     assert {term for example in examples for term in terms(example)} == {(e.text, *e.codes) for e in dictionary}
     assert {0, 1, 2, 3} <= {len(example.terms) for example in examples}

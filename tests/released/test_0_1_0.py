@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from icdseq import Coder, Line
-from icdseq.seq2seq import folder
+from icdseq.seq2seq.model import storage
 from tests.service.client import running
 
 STORED = Path(__file__).with_name("0.1.0")
@@ -24,7 +24,7 @@ def test_the_model_codes_as_it_did():
 
 
 def test_the_model_still_has_its_weights_for_training():
-    trained = folder.load_trained(STORED / "model")
+    trained = storage.load_trained(STORED / "model")
     assert trained.training["lines"] == 214 and trained.weights["decoder.gates.weight"].shape == (2, 128)
 
 

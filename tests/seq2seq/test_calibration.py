@@ -1,17 +1,18 @@
 import numpy as np
 import pytest
 
-from icdseq.seq2seq.calibration import Calibration, accuracy_curve, fit, predict, sigmoid
-from icdseq.seq2seq.review import budget_threshold
+from icdseq.seq2seq.inference.review import budget_threshold
+from icdseq.seq2seq.model.calibration import Calibration, fit, predict, sigmoid
+from icdseq.seq2seq.training.tuning import accuracy_curve
 
 
 def test_fitting_corrects_an_overconfident_model():
     rng = np.random.default_rng(0)
     claimed, doubt = rng.normal(2, 4, 20_000), rng.random(20_000)
     true = sigmoid(claimed / 2 - 2 * doubt)
-    signs = [claimed, np.ones(20_000), doubt]
-    assert np.abs(predict(signs, ()) - true).mean() > 0.15
-    assert np.abs(predict(signs, fit(signs, rng.random(20_000) < true)) - true).mean() < 0.01
+    predictors = [claimed, np.ones(20_000), doubt]
+    assert np.abs(predict(predictors, ()) - true).mean() > 0.15
+    assert np.abs(predict(predictors, fit(predictors, rng.random(20_000) < true)) - true).mean() < 0.01
 
 
 def test_the_threshold_is_the_lowest_that_reaches_the_accuracy():

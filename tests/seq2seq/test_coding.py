@@ -5,7 +5,7 @@ import pytest
 
 from icdseq import Coder, Line
 from icdseq.corpora.formats import read_lines, write_table
-from icdseq.seq2seq.folder import BUNDLED
+from icdseq.seq2seq.model.storage import BUNDLED
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_an_office_dictionary_wins_on_exact_matches(toy_model, tmp_path):
     coder = Coder.load(toy_model, dictionary=tmp_path / "own.csv")
     texts = ["STROKE.", "dementia and stroke", "pneumonia, Zorglub", "lung cancer", "dementia, no stroke", "diabetes"]
     answers = coder.code(texts)
-    expected = [("I639",), ("F03", "I639"), ("J189", "Q999", "Q998"), ("C349",), ("F03",), ()]
+    expected = [("I639",), ("F03", "I639"), ("J189", "Q999", "Q998"), ("C349",), ("F03",), ("E149",)]
     assert [answer.codes for answer in answers] == expected
     assert (answers[0].confidence, answers[0].review, evidence(answers[1])) == (1.0, "", ["dementia", "stroke"])
 

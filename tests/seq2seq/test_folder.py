@@ -7,7 +7,7 @@ import pytest
 
 import icdseq
 from icdseq import Coder, IcdseqError
-from icdseq.seq2seq import folder
+from icdseq.seq2seq.model import storage
 
 
 @pytest.fixture
@@ -28,16 +28,16 @@ def test_coding_loads_no_torch(copy):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "('I64',) False\n"
 
 
-@pytest.mark.parametrize("name", folder.FILES)
+@pytest.mark.parametrize("name", storage.FILES)
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data.replace(b"1", b"0", 5)])
 def test_a_damaged_folder_is_refused(copy, name, damage):
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(IcdseqError, match=f"is damaged: {name}"):
-        folder.load_trained(copy)
+        storage.load_trained(copy)
 
 
 def test_a_newer_folder_is_refused(copy):
-    (copy / "model.json").write_text(json.dumps({"format": folder.FORMAT + 1}))
+    (copy / "model.json").write_text(json.dumps({"format": storage.FORMAT + 1}))
     with pytest.raises(IcdseqError, match="newer icdseq"):
         Coder.load(copy)
 

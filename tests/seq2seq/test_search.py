@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from icdseq.seq2seq.network import Network, NextCode, Shape
-from icdseq.seq2seq.search import search
+from icdseq.seq2seq.inference.search import search
+from icdseq.seq2seq.model.network import Network, NextCode, Shape
 
 CODES = ["A000", "B99", "I10", "I219"]
 TERMS, LONGEST = 12, 3

@@ -7,8 +7,9 @@ import pytest
 import icdseq
 from icdseq import Coder
 from icdseq.corpora.formats import read_lines, write_table
-from icdseq.seq2seq import folder, training
-from icdseq.seq2seq.schedule import Schedule
+from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.training import loop
+from icdseq.seq2seq.training.schedule import Schedule
 
 
 def accuracy(model, path):
@@ -21,7 +22,7 @@ class Killed(Exception):
 
 
 def test_a_killed_run_resumes_to_the_same_model_unless_settings_differ(root, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
 
     def train(name, kill_at=None, seed=0):
         rounds = []
@@ -40,7 +41,7 @@ def test_a_killed_run_resumes_to_the_same_model_unless_settings_differ(root, tmp
 
     train("whole")
     assert [train("cut", 2, seed=1), train("cut", 3), train("cut")] == [0, 0, 2]
-    assert folder.read_manifest(tmp_path / "cut")["sha256"] == folder.read_manifest(tmp_path / "whole")["sha256"]
+    assert storage.read_manifest(tmp_path / "cut")["sha256"] == storage.read_manifest(tmp_path / "whole")["sha256"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "whole"]
 
 
@@ -83,7 +84,7 @@ def test_fine_tuning_takes_on_the_users_words_codes_edition_and_language(root, t
 
 def test_with_no_lines_to_tune_on_the_bundled_calibration_stays(root, tmp_path):
     icdseq.train(tmp_path / "model", "de", dictionary=root / "examples/dictionary.tsv", epochs=1)
-    assert folder.load(tmp_path / "model").calibration == folder.load(folder.BUNDLED).calibration
+    assert storage.load(tmp_path / "model").calibration == storage.load(storage.BUNDLED).calibration
 
 
 def test_two_processes_train_as_well_as_one(toy_corpus, toy_test_set, toy_model, tmp_path):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from icdseq.coder import Coder
+from icdseq.corpora.doubts import review_text
 from icdseq.corpora.formats import read_lines
 from icdseq.corpora.records import Line
 from tests.service.client import running
@@ -48,8 +49,8 @@ def test_the_api_and_a_batch_equal_the_library(tmp_path):
 
     def expected(lines):
         return [
-            (text, codes, list(zip(evidence, shares, strict=True)), confidence, list(alternatives), review)
-            for text, codes, evidence, shares, confidence, alternatives, review in coder.code(lines, "it")
+            (text, codes, list(zip(evidence, shares, strict=True)), confidence, list(alternatives), review_text(doubts))
+            for text, codes, evidence, shares, confidence, alternatives, doubts in coder.code(lines, "it")
         ]
 
     coder, lines = Coder.load(threads=1), list(read_lines(EXAMPLES / "it.tsv"))

@@ -1,0 +1,1 @@
+"""The line model: its network, input features, export and storage."""

@@ -1,0 +1,76 @@
+"""A trained model as coding needs it: plain arrays, settings, and a network to run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from icdseq.corpora.arrays import Array, numbered
+from icdseq.corpora.icd import category
+from icdseq.preprocessing.levels import Level
+from icdseq.seq2seq.model.calibration import Calibration
+from icdseq.seq2seq.retrieval.memory import Memory
+
+
+class Runtime(Protocol):
+    """The network's `Encoder` and `NextCode`, on arrays."""
+
+    def encode(self, words: Array, features: Array) -> list[Array]: ...
+
+    def next_code(self, states: Array, inside: Array, previous: Array, hint: Array) -> list[Array]: ...
+
+
+class Table(NamedTuple):
+    """Vectors as int8 multiples of `step`."""
+
+    rows: Array
+    step: float
+
+    @classmethod
+    def of(cls, vectors: Array) -> Table:
+        step = float(np.float32(max(vectors.max(initial=0), -vectors.min(initial=0), 1e-6) / 127))
+        return cls(np.rint(vectors / step).astype(np.int8), step)
+
+    def vectors(self, index: Array) -> Array:
+        """Those rows, with zeros for an index of -1."""
+        vectors: Array = self.rows[index] * np.where(index < 0, 0, self.step).astype(np.float32)[..., None]
+        return vectors
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a model can read and emit."""
+
+    level: Level
+    languages: tuple[str, ...]
+    context: tuple[str, ...]
+    """Which of a line's sex, age, number and language it has learnt to use."""
+    codes: tuple[str, ...]
+    counts: Array
+    """How many training lines had each code."""
+    ngrams: Array
+    """The sorted hashes of the character n-grams that have a vector."""
+    own_languages: tuple[str, ...] = ()
+    """The languages that it was last trained for, without those that it only inherited."""
+
+    @cached_property
+    def code_numbers(self) -> dict[str, int]:
+        return {code: place for place, code in enumerate(self.codes)}
+
+    @cached_property
+    def categories(self) -> Array:
+        """A number for each code's category."""
+        return numbered([category(code) for code in self.codes])[1]
+
+
+@dataclass(frozen=True)
+class Model:
+    vocabulary: Vocabulary
+    spelling: Table
+    code_vectors: Table
+    memory: Memory
+    known_words: Array
+    """Sorted keys of the words met in training."""
+    runtime: Runtime
+    calibration: Calibration
