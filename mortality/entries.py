@@ -1,11 +1,11 @@
 """What the tables say of one code, gathered once so that selection only tests bits."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from icdseq.corpora.icd import category
 from icdseq.mortality.linkages import linkage
 from icdseq.mortality.practice import CACHED_CODES, Practice, in_2019, in_edition, is_known
-from icdseq.mortality.ranges import Column, first_row, group, read_table
+from icdseq.mortality.ranges import code_table, first_row, group
 from icdseq.mortality.sequences import causation
 
 
@@ -19,11 +19,14 @@ class Entry:
         "is_external",
         "is_ill_defined",
         "is_injury",
-        "is_no_condition",
-        "is_procedure",
+        "is_named_primary",
+        "is_obstetric",
+        "is_passed_over",
+        "is_treatment",
         "is_trivial",
         "linkage",
         "substitute",
+        "yields",
     )
 
     def __init__(self, code: str, practice: Practice) -> None:
@@ -31,12 +34,15 @@ class Entry:
         self.in_2019 = nearest = in_2019(code)
         self.causation = causation(code, practice)
         self.linkage = linkage(code, practice)
-        self.is_no_condition = nearest in group("circumstances") or not is_known(category(code))
-        self.is_ill_defined = self.is_no_condition or is_ill_defined(code, practice)
+        self.is_passed_over = nearest in group(f"passed-over-{practice}") or not is_known(category(code))
+        self.is_ill_defined = self.is_passed_over or is_ill_defined(code)
         self.is_trivial = is_trivial(code)
-        self.is_injury = nearest in group("injuries")
+        self.is_injury = nearest in group("injuries") or nearest in group("intoxication")
         self.is_external = nearest in group("external-causes")
-        self.is_procedure = nearest in group("procedures")
+        self.is_treatment = nearest in group("treatment") or nearest in group("complications")
+        self.is_named_primary = nearest in group("named-primaries")
+        self.is_obstetric = code.startswith("O")
+        self.yields = nearest in group("yielding")
         self.substitute = _substitute(nearest, practice)
         """The code to use where this one may not be the underlying cause."""
 
@@ -44,9 +50,9 @@ class Entry:
 entry = lru_cache(maxsize=CACHED_CODES)(Entry)
 
 
-def is_ill_defined(code: str, practice: Practice = Practice.WHO) -> bool:
+def is_ill_defined(code: str) -> bool:
     """Whether step SP7 sets the code aside."""
-    return in_2019(code) in group(f"ill-defined-{practice}")
+    return in_2019(code) in group("ill-defined")
 
 
 def is_trivial(code: str) -> bool:
@@ -55,7 +61,7 @@ def is_trivial(code: str) -> bool:
 
 
 def _substitute(code: str, practice: Practice) -> str:
-    column, rows = _substitutes()
+    column, rows = code_table("never-underlying")
     found = column.rows(code)
     while found:
         _, substitute, only_in, _ = rows[first_row(found)]
@@ -63,9 +69,3 @@ def _substitute(code: str, practice: Practice) -> str:
             return in_edition(code[:3] + substitute[1:] if substitute[0] == "." else substitute, practice)
         found &= found - 1
     return ""
-
-
-@cache
-def _substitutes() -> tuple[Column, list[list[str]]]:
-    rows = read_table("never-underlying")
-    return Column(row[0] for row in rows), rows

@@ -1,34 +1,32 @@
 """Injuries and poisoning: the external cause, several drugs, and the main injury."""
 
-from functools import cache
-
 from icdseq.corpora.records import Manner
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.practice import in_2019
-from icdseq.mortality.ranges import Column, first_row, group, read_table
+from icdseq.mortality.ranges import code_table, first_row, group
 
 # The columns of external-causes.tsv. WHO takes an injury of unstated intent as an accident.
-_INTENTS = {Manner.SUICIDE: 2, Manner.HOMICIDE: 3, Manner.UNDETERMINED: 4}
 _ACCIDENT = 1
+_INTENTS: dict[Manner | None, int] = {Manner.SUICIDE: 2, Manner.HOMICIDE: 3, Manner.UNDETERMINED: 4}
+_POISONING_INTENTS = {"X4": _ACCIDENT, "X6": _INTENTS[Manner.SUICIDE], "Y1": _INTENTS[Manner.UNDETERMINED]}
 
 
 def external_cause(injury: str, manner: Manner | None) -> str:
     """The external cause that an injury implies when the certificate gives none."""
-    return _row("external-causes", injury)[_INTENTS.get(manner, _ACCIDENT) if manner else _ACCIDENT]
+    return _row("external-causes", injury)[_INTENTS.get(manner, _ACCIDENT)]
 
 
 def several_drugs(cause: str, conditions: Conditions) -> str:
     """The external cause of a poisoning by more than one substance, or "" if the cause stands."""
     if cause not in group("drug-poisoning"):
         return ""
-    intent = 2 if "X60" <= cause < "X70" else 4 if cause >= "Y10" else _ACCIDENT
+    intent = _POISONING_INTENTS[cause[:2]]
+    # Substances in Part I outrank those in Part II, and alcohol counts only where there is no drug.
     for lines in (conditions.lines[:5], conditions.lines):
         codes = [in_2019(code) for line in lines for code in line]
         drugs = {_row("external-causes", code)[intent] for code in codes if code in group("named-drugs")}
         if drugs or cause in codes:
-            drugs |= {
-                code for code in codes if code[:2] == cause[:2] and code in group("drug-poisoning") and code[2] != "5"
-            }
+            drugs |= {code for code in codes if f"{cause[:2]}0" <= code <= f"{cause[:2]}4"}
             break
     if len(drugs) > 1:
         return cause[:2] + "4"
@@ -49,11 +47,11 @@ def main_injury(conditions: Conditions, cause: str) -> str:
             number == 5,
             int(_row("injury-ranks", nearest)[1]),
             nearest in group("multiple-injuries"),
-            place,
+            (number, place),
             code,
         )
         for number, line in enumerate(conditions.lines)
-        for place, code in enumerate(line, sum(map(len, conditions.lines[:number])))
+        for place, code in enumerate(line)
         if (nearest := in_2019(code)) in group("injuries")
     ]
     return min(candidates)[-1] if candidates else ""
@@ -61,11 +59,5 @@ def main_injury(conditions: Conditions, cause: str) -> str:
 
 def _row(table: str, code: str) -> list[str]:
     """The first row that holds the code. The last row of these tables is the default."""
-    column, rows = _table(table)
+    column, rows = code_table(table)
     return rows[first_row(column.rows(code))]
-
-
-@cache
-def _table(name: str) -> tuple[Column, list[list[str]]]:
-    rows = read_table(name)
-    return Column(row[0] for row in rows), rows

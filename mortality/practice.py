@@ -3,7 +3,7 @@
 from enum import StrEnum
 from functools import cache, lru_cache
 
-from icdseq.mortality.ranges import Column, first_row, group, read_table
+from icdseq.mortality.ranges import code_table, first_row, group, read_table
 
 CACHED_CODES = 1 << 15
 """More than any edition has, yet a limit on what a stream of invented codes can take."""
@@ -22,9 +22,9 @@ def in_edition(code: str, practice: Practice) -> str:
     if practice == Practice.WHO or not is_known(code):
         return code
     code = _ancestor(code)
-    column, replacements = _nchs_replacements()
-    rows = column.rows(code)
-    replacement = replacements[first_row(rows)] if rows else "same"
+    column, rows = code_table("nchs-edition")
+    found = column.rows(code)
+    replacement = rows[first_row(found)][1] if found else "same"
     return code if replacement == "same" else replacement
 
 
@@ -80,9 +80,3 @@ def _terminal_codes() -> frozenset[str]:
 @cache
 def _other_editions() -> dict[str, str]:
     return {code: nearest or code for codes, nearest, _ in read_table("other-editions") for code in codes.split()}
-
-
-@cache
-def _nchs_replacements() -> tuple[Column, list[str]]:
-    rows = read_table("nchs-edition")
-    return Column(row[0] for row in rows), [row[1] for row in rows]

@@ -44,6 +44,13 @@ class Column:
         return self._rows[bisect_right(self._bounds, code)]
 
 
+@cache
+def code_table(name: str) -> tuple[Column, list[list[str]]]:
+    """The rows of a table, with its first column ready for look-up."""
+    rows = read_table(name)
+    return Column(row[0] for row in rows), rows
+
+
 def bits(chosen: Iterable[bool]) -> int:
     """The chosen rows as bits."""
     return sum(1 << row for row, is_chosen in enumerate(chosen) if is_chosen)

@@ -7,12 +7,12 @@ from icdseq.mortality.entries import Entry, entry
 from icdseq.mortality.injuries import main_injury
 from icdseq.mortality.linkages import CAUSING, DUE_TO, WITH
 from icdseq.mortality.practice import Practice
-from icdseq.mortality.ranges import group
 from icdseq.mortality.special import special_instructions
 
 __all__ = ["Derivation", "Step", "main_injury", "select"]
 
 _PART_II = 5
+_LINKS = {relation: f"{{}} {relation} {{}} gives {{}}" for relation in (WITH, CAUSING, DUE_TO)}
 _COVID = ("U071", "U072")
 
 
@@ -50,9 +50,9 @@ class _Selection:
         """SP1 to SP5."""
         places, line_of = self.places, self.line_of
         first = places[0]
+        is_whole = len(places) == len(line_of)
         if len(places) == 1:
-            wording = "{} is the only condition" if len(self.entries) == 1 else "{} is the only condition left"
-            return self._take(first, "SP1", wording)
+            return self._take(first, "SP1", "{} is the only condition" if is_whole else "only {} is left")
         lowest = first  # The first entry of the lowest line of Part I.
         for place in places:
             if line_of[lowest] < line_of[place] < _PART_II:
@@ -60,7 +60,12 @@ class _Selection:
         if lowest == first:
             if line_of[first] == _PART_II:
                 return self._take(first, "SP2", "Part I has nothing to select, and {} is first in Part {}")
-            return self._take(first, "SP2", "{} is first on {}, the only line in use")
+            wording = (
+                "{} is first on {}, the only line used in Part I"
+                if is_whole
+                else "{} is first on {}, the only line left in Part I"
+            )
+            return self._take(first, "SP2", wording)
 
         entries = self.entries
         above = places[: places.index(lowest)]
@@ -68,6 +73,8 @@ class _Selection:
         for place in above:
             if not entries[place].causation.can_be_due_to(cause):
                 return self._first_sequence()
+        if not is_whole:
+            return self._take(lowest, "SP3", "{} on {} can cause all that is left above it")
         if line_of[above[-1]] == line_of[first]:
             return self._take(lowest, "SP3", "{} on {} can cause {}", LINE_NAMES[line_of[first]])
         return self._take(lowest, "SP3", "{} on {} can cause all above it")
@@ -76,6 +83,8 @@ class _Selection:
         """SP6 to SP8, starting again whenever an entry is set aside."""
         while len(self.places) > 1:
             place = self._obvious_cause(place, self.entries[place])
+            if (reaction := self._reaction_to_treatment(place)) is not None:
+                return reaction
             if not self._sets_aside(place):
                 break
             self.places.remove(place)
@@ -85,14 +94,34 @@ class _Selection:
     def modify(self, place: int) -> tuple[int, Entry]:
         """M1 to M3: the cause, and the place of the entry that it stands for."""
         cause = self.entries[place]
-        tried = {cause.code}
+        tried = {cause.code}  # No code is taken twice, so linkages that point at each other cannot loop.
         while link := self._link(place, cause, tried):
-            place, cause = link
+            step, linked_place, code = link
+            if cause.yields and place in self.places and len(self.places) > 1:
+                self.steps.append(Step("M1", "{} is not used beside {}", step.terms[:2]))
+                self.places.remove(place)
+                place = self.settle(self.starting_point())
+                cause = self.entries[place]
+                tried = {cause.code}
+                continue
+            self.steps.append(step)
+            place, cause = linked_place, entry(code, self.practice)
             tried.add(cause.code)
+            if self._has_stated_cause(place, cause):
+                continue
             if (obvious := self._obvious_cause(place, cause, "M3", tried)) != place:
                 place, cause = obvious, self.entries[obvious]
                 tried.add(cause.code)
         return place, cause
+
+    def _has_stated_cause(self, place: int, effect: Entry) -> bool:
+        """Whether a well-defined condition on a lower line of Part I can cause the effect."""
+        return any(
+            self.line_of[place] < line < _PART_II
+            and not cause.is_ill_defined
+            and effect.causation.can_be_due_to(cause.causation)
+            for cause, line in zip(self.entries, self.line_of, strict=True)
+        )
 
     def _first_sequence(self) -> int:
         """SP4 and SP5: follow the terminal condition down, line by line, for as long as it has a cause."""
@@ -133,17 +162,28 @@ class _Selection:
             place, effect = other, cause
         return place
 
+    def _reaction_to_treatment(self, place: int) -> int | None:
+        """SP8: where the treatment of a trivial condition proved fatal, the earliest reaction to it."""
+        tentative = self.entries[place]
+        if tentative.is_trivial:
+            for other in reversed(self.places):
+                reaction = self.entries[other]
+                if reaction.is_treatment and self._relation(place, tentative, other) == CAUSING:
+                    terms = (tentative.code, reaction.code)
+                    self.steps.append(Step("SP8", "{} is unlikely to cause death, but its treatment led to {}", terms))
+                    return other
+        return None
+
     def _sets_aside(self, place: int) -> bool:
         """SP7 and SP8: whether the entry gives way to the others."""
         tentative = self.entries[place]
         if not (tentative.is_ill_defined or tentative.is_trivial):
             return False
-        others = [self.entries[other] for other in self.places if other != place]
-        if tentative.is_no_condition:
-            self.steps.append(Step("SP7", "{} is no cause of death", (tentative.code,)))
+        if tentative.is_passed_over:
+            self.steps.append(Step("SP7", "{} is passed over", (tentative.code,)))
             return True
         if tentative.is_ill_defined:
-            if all(other.is_ill_defined for other in others):
+            if all(self.entries[other].is_ill_defined for other in self.places):
                 return False
             self.steps.append(Step("SP7", "{} is ill-defined", (tentative.code,)))
             return True
@@ -155,29 +195,29 @@ class _Selection:
         self.steps.append(Step("SP8", "{} is unlikely to cause death", (tentative.code,)))
         return True
 
-    def _link(self, place: int, cause: Entry, tried: set[str]) -> tuple[int, Entry] | None:
-        """M1 and M2: the first linkage, or else the first more specific term. Entries set aside still count."""
-        rows = cause.linkage.as_tentative
+    def _link(self, place: int, cause: Entry, tried: set[str]) -> tuple[Step, int, str] | None:
+        """M1 and M2: the step, the new place and the new code. Entries that were set aside still count."""
+        rows, unspecified = cause.linkage.as_tentative, cause.linkage.unspecified
         found = []
         for other, partner in enumerate(self.entries):
-            if rows & partner.linkage.as_other and other != place:
+            may_link = rows & partner.linkage.as_other or unspecified == partner.linkage.specifies
+            if may_link and other != place and partner.code != cause.code:
                 code, rule, relation = cause.linkage.link(partner.linkage, self._relation(place, cause, other))
                 if code and code not in tried:
-                    found.append((rule, other, relation, code))
+                    found.append((rule, self._precedence(other), other, relation, code))
         if not found:
             return None
-        rule, other, relation, code = min(found)
+        rule, _, other, relation, code = min(found)
         partner = self.entries[other]
-        if code[:3] == cause.code[:3] and cause.in_2019 in group("diabetes"):
-            complications = {each[3]: self.entries[each[1]].code for each in found if each[0] == "M1"}
-            if len(complications) > 1:
-                code = code[:3] + "7"
-                self.steps.append(
-                    Step("M1", "{} with {} gives {}", (cause.code, " and ".join(complications.values()), code))
-                )
-                return place, entry(code, self.practice)
-        self.steps.append(Step(rule, "{} {} {} gives {}", (cause.code, relation, partner.code, code)))
-        return other if code[:3] == partner.code[:3] else place, entry(code, self.practice)
+        step = Step(rule, _LINKS[relation], (cause.code, partner.code, code))
+        return step, other if code[:3] == partner.code[:3] else place, code
+
+    def _precedence(self, other: int) -> int:
+        """Of competing linkages WHO takes the first mentioned, and NCHS the lowest in Part I."""
+        if self.practice == Practice.WHO:
+            return 0
+        line = self.line_of[other]
+        return -line if line < _PART_II else line
 
     def _relation(self, place: int, cause: Entry, other: int) -> str:
         """How the certifier related the cause, which stands at the place, to another entry."""

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 from icdseq.corpora.icd import Codes
 from icdseq.mortality.practice import CACHED_CODES, Practice, in_2019
-from icdseq.mortality.ranges import Column, bits, first_row, read_table
+from icdseq.mortality.ranges import Column, bits, code_table, first_row, read_table
 
 NO, MAYBE, YES = 0, 1, 2
 _ANSWERS = {"no": NO, "maybe": MAYBE, "yes": YES}
@@ -34,7 +34,7 @@ class Causation:
 
     def __init__(self, code: str, practice: Practice) -> None:
         self._code = code = in_2019(code)
-        self._causes, self._possible_causes = _causes(first_row(_sequences()[0].rows(code)))
+        self._causes, self._possible_causes = _causes(first_row(code_table("sequences")[0].rows(code)))
         self._as_effect, self._as_cause = pair_table("sequence-rules").find(code, practice)
         self.obvious_effect, self.obvious_cause = pair_table("obvious-causes").find(code, practice)
 
@@ -62,13 +62,7 @@ def is_obvious_cause(cause: str, effect: str, practice: Practice = Practice.WHO)
 
 
 @cache
-def _sequences() -> tuple[Column, list[list[str]]]:
-    rows = read_table("sequences")
-    return Column(row[0] for row in rows), rows
-
-
-@cache
 def _causes(row: int) -> tuple[Codes, Codes]:
     """A row's causes and possible causes. Few rows are ever needed, so each is parsed on first use."""
-    _, causes, possible_causes = _sequences()[1][row] if row >= 0 else ("", "", "")
+    _, causes, possible_causes = code_table("sequences")[1][row] if row >= 0 else ("", "", "")
     return Codes(causes), Codes(possible_causes)
