@@ -2,8 +2,32 @@
 
 from icdseq.coder import Coder
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import Alternative, CodedLine, Line, certificate_confidence
+from icdseq.corpora.records import (
+    Alternative,
+    Certificate,
+    CodedLine,
+    Line,
+    Manner,
+    Pregnancy,
+    Selection,
+    certificate_confidence,
+)
 from icdseq.scoring import score
+from icdseq.selector import Selector
 from icdseq.trainer import train
 
-__all__ = ["Alternative", "CodedLine", "Coder", "IcdseqError", "Line", "certificate_confidence", "score", "train"]
+__all__ = [
+    "Alternative",
+    "Certificate",
+    "CodedLine",
+    "Coder",
+    "IcdseqError",
+    "Line",
+    "Manner",
+    "Pregnancy",
+    "Selection",
+    "Selector",
+    "certificate_confidence",
+    "score",
+    "train",
+]

@@ -17,7 +17,7 @@ from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.seq2seq.inference.ensemble import Ensemble
 from icdseq.seq2seq.inference.pipeline import Pipeline, collector_paused
 from icdseq.seq2seq.inference.review import budget_threshold
-from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.model import folder, storage
 from icdseq.seq2seq.model.line_model import Model
 from icdseq.seq2seq.retrieval.dictionary import Dictionary
 from icdseq.seq2seq.training import tuning
@@ -59,7 +59,7 @@ class Coder:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
         if beam < 1 or (threads is not None and threads < 1):
             raise IcdseqError("the beam and the number of threads are at least 1")
-        models = [storage.load(each) for each in as_paths(path or ()) or [storage.BUNDLED]]
+        models = [storage.load(each) for each in folder.LINE_MODEL.among(as_paths(path or ()))]
         options = replace(options or formats.ReadOptions(), format=None)
         lang = options.lang or _own_language(models)
         lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], options, say)

@@ -8,7 +8,7 @@ from icdseq.corpora.formats import ReadOptions
 from icdseq.corpora.records import language
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.model.storage import check_destination
+from icdseq.seq2seq.model.folder import check_destination
 from icdseq.seq2seq.training.schedule import Schedule
 
 

@@ -14,6 +14,10 @@ class ReviewReason(Enum):
     IMPOSSIBLE_SEX = "{} is impossible for the sex"
     IMPOSSIBLE_AGE = "{} is impossible for the age"
     NO_CONFIDENCE = "{} gives no confidence"
+    NO_CODES = "the certificate has no code"
+    MANY_CODES = "more than {} codes"
+    UNKNOWN_CODE = "{} is not an ICD-10 code"
+    INVALID_CAUSE = "{} is not valid as an underlying cause"
 
 
 class Doubt(NamedTuple):

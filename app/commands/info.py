@@ -9,11 +9,11 @@ from typer import Option
 
 from icdseq.commands import options
 from icdseq.commands.terminal import printable
-from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.model import folder, storage
 
 
 def info(
-    model: Annotated[Path, Option(help="A model folder.", show_default="bundled")] = storage.BUNDLED,
+    model: Annotated[Path, Option(help="A model folder.", show_default="bundled")] = folder.BUNDLED,
     as_json: options.Json = False,
 ) -> None:
     """Check a model folder and describe it."""
@@ -22,8 +22,8 @@ def info(
     facts = {
         "icdseq": version("icdseq"),
         "model": str(model),
-        "format": storage.read_manifest(model)["format"],
-        "megabytes": round(sum((model / name).stat().st_size for name in storage.FILES) / 1e6, 1),
+        "format": folder.LINE_MODEL.read_manifest(model)["format"],
+        "megabytes": round(sum((model / name).stat().st_size for name in folder.LINE_MODEL.files) / 1e6, 1),
         **trained.training,
         "languages": list(vocabulary.languages),
         "codes": len(vocabulary.codes),

@@ -11,7 +11,7 @@ from icdseq.commands import options
 from icdseq.commands.terminal import progress_bar, say
 from icdseq.datasets import say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.model.storage import read_manifest
+from icdseq.seq2seq.model.folder import LINE_MODEL
 from icdseq.seq2seq.training.schedule import Schedule
 
 
@@ -59,7 +59,7 @@ def train(
             watch=watch,
         )
     if is_first_process:
-        facts = read_manifest(out)["training"]
+        facts = LINE_MODEL.read_manifest(out)["training"]
         if facts["unaligned_codes"]:
             say(f"{facts['unaligned_codes']:,} codes could not be aligned with words of their own")
         if facts["personal_lines"]:

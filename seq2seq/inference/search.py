@@ -7,7 +7,7 @@ import numpy as np
 
 from icdseq.corpora.arrays import Array
 from icdseq.preprocessing.align import MOST_CODES
-from icdseq.seq2seq.model.runtime import CHOICES
+from icdseq.seq2seq.model.line_model import CHOICES
 
 type Step = Callable[[Array, Array], tuple[Array, Array, Array]]
 """Terms [A] and their codes so far [A, T] to next codes [A, K], their probabilities, and that of yet another [A]."""

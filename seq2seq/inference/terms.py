@@ -13,9 +13,8 @@ from icdseq.seq2seq.inference.search import Choices, best_choices, search, stack
 from icdseq.seq2seq.inference.spans import Spans, find_spans
 from icdseq.seq2seq.model.calibration import sigmoid
 from icdseq.seq2seq.model.features import contexts, feature_count, multi_hot, word_features
-from icdseq.seq2seq.model.line_model import Model
+from icdseq.seq2seq.model.line_model import CHOICES, Model
 from icdseq.seq2seq.model.ngrams import bags, word_vectors
-from icdseq.seq2seq.model.runtime import CHOICES
 from icdseq.seq2seq.retrieval.matches import Matches
 from icdseq.seq2seq.retrieval.memory import RELIABILITY
 
@@ -61,7 +60,7 @@ class EncodedLines:
         edges = np.empty((len(features), 2))
         for _, words in _by_length(tokens, np.arange(len(tokens.bounds) - 1)):
             hot = multi_hot(features[words], feature_count(vocabulary.languages))
-            states[words], edges[words] = model.runtime.encode(vectors[tokens.word[words]], hot)
+            states[words], edges[words] = model.encoder(vectors[tokens.word[words]], hot)
         return states, sigmoid(edges)
 
     def decode(self, spans: Spans, beam: int) -> Choices:
@@ -74,7 +73,7 @@ class EncodedLines:
             for rows, words in _by_length(tokens, tokens.window[first[term]]):
                 inside = (words >= first[term[rows], None]) & (words <= last[term[rows], None])
                 hint = model.code_vectors.vectors(self._matches.hints(words, inside))
-                answer = model.runtime.next_code(self._states[words], inside.astype(np.float32), previous[rows], hint)
+                answer = model.decoder(self._states[words], inside.astype(np.float32), previous[rows], hint)
                 codes[rows], probability[rows], more[rows] = answer
             if not prefix.shape[1]:
                 weight = self._weight[first] * (self._opens[first] & self._closes[last])

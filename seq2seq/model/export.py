@@ -1,8 +1,8 @@
-"""The torch network as ONNX graphs whose matrix products are int8."""
+"""torch networks as ONNX graphs whose matrix products are int8."""
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -12,66 +12,56 @@ from onnx import helper, numpy_helper
 from torch import nn
 
 from icdseq.corpora.arrays import Array
-from icdseq.seq2seq.model.network import Network, NextCode
-from icdseq.seq2seq.model.runtime import CHOICES, DECODER_INPUTS, ENCODER_INPUTS
+from icdseq.seq2seq.model.runtime import Graph
 
 _WEIGHT_LIMIT = 63  # With all eight bits, processors without VNNI saturate and give other codes.
 _HEADROOM = 1.1
 
 
-class TorchRuntime:
-    """Runs the network as it trains. It keeps what it was asked, as samples to quantise by."""
+class Recorder:
+    """Runs a module on arrays, as a Graph does, and keeps the inputs as samples to quantise by."""
 
-    def __init__(self, network: Network) -> None:
-        self.device = network.spelling.device
-        self.encoder, self.decoder = network.encoder, NextCode(network, CHOICES)
-        self.encoder_samples: list[Sequence[Array]] = []
-        self.decoder_samples: list[Sequence[Array]] = []
+    def __init__(self, module: nn.Module, inputs: Mapping[str, Sequence[str]]) -> None:
+        """`inputs` names each input, and its leading axes whose size varies."""
+        self._module, self._inputs = module, inputs
+        self._samples: list[Sequence[Array]] = []
 
-    def encode(self, words: Array, features: Array) -> list[Array]:
-        return self._run(self.encoder, self.encoder_samples, words, features)
-
-    def next_code(self, states: Array, inside: Array, previous: Array, hint: Array) -> list[Array]:
-        return self._run(self.decoder, self.decoder_samples, states, inside, previous, hint)
-
-    def _run(self, module: nn.Module, samples: list[Sequence[Array]], *inputs: Array) -> list[Array]:
-        samples.append(inputs)
+    def __call__(self, *inputs: Array) -> list[Array]:
+        self._samples.append(inputs)
         with torch.no_grad():
-            return [output.cpu().numpy() for output in module(*(torch.from_numpy(a).to(self.device) for a in inputs))]
+            outputs = self._module(*self._tensors(inputs))
+        return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
 
-    def export(self) -> tuple[bytes, bytes]:
-        """The encoder's graph and the decoder's."""
-        return (
-            _quantise(_trace(self.encoder, ENCODER_INPUTS, self.encoder_samples[0]), self.encoder_samples),
-            _quantise(_trace(self.decoder, DECODER_INPUTS, self.decoder_samples[0]), self.decoder_samples),
-        )
+    def export(self) -> Graph:
+        return Graph(_quantise(self._trace(), self._samples))
 
+    def _tensors(self, arrays: Sequence[Array]) -> tuple[torch.Tensor, ...]:
+        return tuple(torch.from_numpy(array).to(next(self._module.parameters()).device) for array in arrays)
 
-def _trace(module: nn.Module, inputs: Sequence[str], sample: Sequence[Array]) -> onnx.ModelProto:
-    device = next(module.parameters()).device
-    axes = {name: {0: "batch", 1: "steps" if name == "previous" else "words"} for name in inputs}
-    if "hint" in axes:
-        del axes["hint"][1]
-    file = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but twenty times as fast as its heir.
-        torch.onnx.export(
-            module,
-            tuple(torch.from_numpy(array).to(device) for array in sample),
-            file,  # type: ignore[arg-type]
-            input_names=list(inputs),
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
-    graph = onnx.load_from_string(file.getvalue())
-    for node in graph.graph.node:
-        node.doc_string = ""  # It holds paths of the machine.
-    return graph
+    def _trace(self) -> onnx.ModelProto:
+        file = io.BytesIO()
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but twenty times as fast as its heir.
+            torch.onnx.export(
+                self._module,
+                self._tensors(self._samples[0]),
+                file,  # type: ignore[arg-type]
+                input_names=list(self._inputs),
+                dynamic_axes={name: dict(enumerate(axes)) for name, axes in self._inputs.items()},
+                opset_version=17,
+                dynamo=False,
+            )
+        graph = onnx.load_from_string(file.getvalue())
+        for node in graph.graph.node:
+            node.doc_string = ""  # It holds paths of the machine.
+        return graph
 
 
 def _quantise(model: onnx.ModelProto, samples: Sequence[Sequence[Array]]) -> bytes:
-    """Scales are fixed from the samples. Scaling by each batch would let a line's neighbours change its codes."""
+    """Scales are fixed from the samples. Scaling by each batch would let a line's neighbours change its codes.
+
+    onnxruntime's `quantize_static` leaves the biases out of the products, which makes coding a tenth slower.
+    """
     graph = model.graph
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     products = [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in weights]

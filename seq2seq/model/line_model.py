@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,11 @@ from icdseq.corpora.arrays import Array, numbered
 from icdseq.corpora.icd import category
 from icdseq.preprocessing.levels import Level
 from icdseq.seq2seq.model.calibration import Calibration
+from icdseq.seq2seq.model.runtime import Forward
 from icdseq.seq2seq.retrieval.memory import Memory
 
-
-class Runtime(Protocol):
-    """The network's `Encoder` and `NextCode`, on arrays."""
-
-    def encode(self, words: Array, features: Array) -> list[Array]: ...
-
-    def next_code(self, states: Array, inside: Array, previous: Array, hint: Array) -> list[Array]: ...
+CHOICES = 5
+"""How many next codes the decoder gives, and so how many codings of a term are kept."""
 
 
 class Table(NamedTuple):
@@ -72,5 +68,7 @@ class Model:
     memory: Memory
     known_words: Array
     """Sorted keys of the words met in training."""
-    runtime: Runtime
+    encoder: Forward
+    decoder: Forward
+    """network.py's `Encoder` and `NextCode`."""
     calibration: Calibration

@@ -4,7 +4,7 @@ import gc
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
@@ -20,13 +20,12 @@ from icdseq.preprocessing.edition import code_counts
 from icdseq.preprocessing.levels import Level
 from icdseq.preprocessing.plan import Plan, own_edition, plan_corpus, plan_reference
 from icdseq.seq2seq.inference.ensemble import Ensemble
-from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.model import folder, storage
 from icdseq.seq2seq.model.calibration import Calibration
-from icdseq.seq2seq.model.export import TorchRuntime
+from icdseq.seq2seq.model.export import Recorder
 from icdseq.seq2seq.model.features import feature_count
-from icdseq.seq2seq.model.line_model import Model, Table
-from icdseq.seq2seq.model.network import Network, Shape
-from icdseq.seq2seq.model.runtime import OnnxRuntime
+from icdseq.seq2seq.model.line_model import CHOICES, Model, Table
+from icdseq.seq2seq.model.network import Network, NextCode, Shape
 from icdseq.seq2seq.training import transfer
 from icdseq.seq2seq.training.checkpoint import Checkpoint
 from icdseq.seq2seq.training.dataset import ROUND, Dataset, build_vocabulary
@@ -61,10 +60,14 @@ def train(
     settings: Settings,
     overwrite: bool = False,
     watch: Callable[[Schedule], None] = lambda _: None,
+    selector: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Learn from coded, repaired lines and a dictionary. `watch` is called at the start and after each round."""
-    storage.check_destination(out, overwrite)
-    base = None if settings.from_scratch else storage.load_trained(storage.BUNDLED)
+    """Learn from coded, repaired lines and a dictionary. `watch` is called at the start and after each round.
+
+    `selector` is that part's files, to be written into the folder in the same step.
+    """
+    folder.check_destination(out, overwrite)
+    base = None if settings.from_scratch else storage.load_trained(folder.BUNDLED)
     base_codes = base.model.vocabulary.codes if base else ()
     dictionary, renames = own_edition(lines, dictionary, base_codes)
     if lines or dictionary:
@@ -108,9 +111,8 @@ def train(
                     "entries": len(plan.whole.dictionary),
                 }
             )
-            storage.save(
-                storage.Trained(run.exported(), transfer.weights_to_keep(learner), asdict(shape), facts), out, overwrite
-            )
+            trained = storage.Trained(run.exported(), transfer.weights_to_keep(learner), asdict(shape), facts)
+            folder.write(out, {**storage.pack(trained), **(selector or {})}, overwrite)
             checkpoint.path.unlink(missing_ok=True)
 
 
@@ -160,25 +162,26 @@ class _Run:
         gc.unfreeze()
 
     def model(self) -> Model:
+        """The model as it stands, with the torch network."""
         network, dataset = self.learner.network, self.dataset
-        tables = (Table.of(vectors.detach().cpu().numpy()) for vectors in (network.spelling, network.code_vectors()))
-        spelling, code_vectors = tables
-        calibration = self.calibration or Calibration()
+        words = "batch", "words"
+        decoder_inputs = {"states": words, "inside": words, "previous": ("batch", "steps"), "hint": ("batch",)}
         return Model(
             dataset.vocabulary,
-            spelling,
-            code_vectors,
+            Table.of(network.spelling.cpu().numpy()),
+            Table.of(network.code_vectors().cpu().numpy()),
             dataset.memory,
             dataset.known_words,
-            TorchRuntime(network),
-            calibration,
+            Recorder(network.encoder, {"words": words, "features": words}),
+            Recorder(NextCode(network, CHOICES), decoder_inputs),
+            self.calibration or Calibration(),
         )
 
     def exported(self) -> Model:
-        runtime = TorchRuntime(self.learner.network)
-        model = replace(self.model(), runtime=runtime)
+        model = self.model()
         Ensemble([model]).predict([*self.plan.tuning[:1000], *self.dataset.sample])
-        return replace(model, runtime=OnnxRuntime(*runtime.export()))
+        assert isinstance(model.encoder, Recorder) and isinstance(model.decoder, Recorder)
+        return replace(model, encoder=model.encoder.export(), decoder=model.decoder.export())
 
     def facts(self) -> dict[str, object]:
         schedule = self.schedule

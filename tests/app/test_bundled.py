@@ -2,7 +2,9 @@ import pandas
 import pytest
 
 from icdseq.corpora import icd, lexicon
-from icdseq.seq2seq.model import storage
+from icdseq.corpora.formats import read_lines
+from icdseq.preprocessing.normalise import wording
+from icdseq.seq2seq.model import folder
 
 
 @pytest.mark.parametrize(
@@ -39,17 +41,16 @@ def test_it_can_emit_every_terminal_code_and_no_other(bundled):
     assert set(bundled.codes) == icd.terminal_codes()
 
 
-@pytest.mark.parametrize("lang", lexicon.FOLDERS)
-def test_it_has_learnt_the_lexicon(bundled, lang):
-    terms = lexicon.terms(lang)[::7]
-    answers = bundled.code(terms)
-    assert sum(set(term.codes) == set(answer.codes) for term, answer in zip(terms, answers, strict=True)) > 0.97 * len(
-        terms
-    )
+@pytest.mark.parametrize("lang", ["en", "fr", "hu", "it"])
+def test_it_codes_lines_that_it_has_not_learnt(bundled, root, lang):
+    learnt = {wording(line.text) for line in lexicon.terms(lang)}
+    lines = [line for line in read_lines(root / f"benchmarks/fresh/{lang}.tsv") if wording(line.text) not in learnt]
+    right = sum(set(line.codes) == set(each.codes) for line, each in zip(lines, bundled.code(lines, lang), strict=True))
+    assert len(lines) > 80 and right > 0.9 * len(lines)
 
 
 def test_it_is_small_and_holds_no_readable_text():
-    content = b"".join((storage.BUNDLED / name).read_bytes() for name in storage.FILES)
+    content = b"".join((folder.BUNDLED / name).read_bytes() for name in folder.LINE_MODEL.files)
     assert len(content) < 25e6
     assert [word for word in (b"infarct", b"tumeur", b"unspecified") if word in content.lower()] == []
 

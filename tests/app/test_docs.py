@@ -18,9 +18,19 @@ def blocks(page):
     return re.findall(r"(?ms)^```(python|console)\n(.*?)^```", page.read_text("utf-8"))
 
 
-def loosely(text):
-    """Confidences and spacing vary with the model's training."""
-    return re.sub(r"\s+", " ", re.sub(r"\b[01]\.\d+", "#", text))
+def is_printed(shown, printed):
+    """Spacing is free, and a figure may be out by 0.02, as int8 arithmetic differs between processors."""
+    figure = r"(\b[01]\.\d+)"
+    parts = re.split(figure, " ".join(shown.split()))
+    pattern = figure.join(map(re.escape, parts[::2]))
+    return any(
+        all(abs(float(one) - float(other)) <= 0.02 for one, other in zip(found.groups(), parts[1::2], strict=True))
+        for found in re.finditer(pattern, " ".join(printed.split()))
+    )
+
+
+def test_a_wrong_figure_is_noticed():
+    assert [is_printed(f"I10 {figure}", "  I10   0.96  x") for figure in ("0.95", "0.90")] == [True, False]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
@@ -36,8 +46,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", block):
             done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8", check=False)
             assert done.returncode == 0, done.stderr
-            printed = loosely(done.stdout + done.stderr)
-            assert [line for line in shown.splitlines() if loosely(line).strip() not in printed] == [], command
+            printed = done.stdout + done.stderr
+            assert [line for line in shown.splitlines() if not is_printed(line, printed)] == [], command
 
 
 def test_links_lead_somewhere():

@@ -5,7 +5,7 @@ import pytest
 
 from icdseq import Coder, Line
 from icdseq.corpora.formats import read_lines, write_table
-from icdseq.seq2seq.model.storage import BUNDLED
+from icdseq.seq2seq.model.folder import BUNDLED
 
 
 @pytest.fixture(scope="module")
@@ -130,4 +130,24 @@ def test_a_coder_and_its_answers_can_be_sent_to_a_worker(coder):
     answers = coder.code(["stroke, diabetes"])
     assert (
         pickle.loads(pickle.dumps(coder)).code(["stroke, diabetes"]) == answers == pickle.loads(pickle.dumps(answers))
+    )
+
+
+def test_tuning_changes_confidences_and_never_codes(bundled, root, tmp_path):
+    lines = [line for name in ("fr", "it") for line in read_lines(root / f"benchmarks/fresh/{name}.tsv")]
+    rows = [(line.text, " ".join(line.codes) if line.row % 2 else "R99") for line in lines]
+    write_table(tmp_path / "own.tsv", ["text", "codes"], rows)
+    before, after = bundled.code(lines), Coder.load(tune=tmp_path / "own.tsv").code(lines)
+    assert [answer[:3] for answer in before] == [answer[:3] for answer in after]
+    assert sum(answer.confidence for answer in after) < 0.7 * sum(answer.confidence for answer in before)
+
+
+def test_an_ensemble_accepts_nothing_unless_every_member_reached_the_accuracy(toy_model):
+    def review(models):
+        return Coder.load(models, accuracy=0.997).code(["stroke"], "en")[0].review
+
+    assert (review(BUNDLED), review(toy_model), review([BUNDLED, toy_model])) == (
+        "",
+        "low confidence",
+        "low confidence",
     )

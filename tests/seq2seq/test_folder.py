@@ -7,7 +7,7 @@ import pytest
 
 import icdseq
 from icdseq import Coder, IcdseqError
-from icdseq.seq2seq.model import storage
+from icdseq.seq2seq.model import folder, storage
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_coding_loads_no_torch(copy):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "('I64',) False\n"
 
 
-@pytest.mark.parametrize("name", storage.FILES)
+@pytest.mark.parametrize("name", folder.LINE_MODEL.files)
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data.replace(b"1", b"0", 5)])
 def test_a_damaged_folder_is_refused(copy, name, damage):
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
@@ -37,7 +37,7 @@ def test_a_damaged_folder_is_refused(copy, name, damage):
 
 
 def test_a_newer_folder_is_refused(copy):
-    (copy / "model.json").write_text(json.dumps({"format": storage.FORMAT + 1}))
+    (copy / "model.json").write_text(json.dumps({"format": folder.LINE_MODEL.format + 1}))
     with pytest.raises(IcdseqError, match="newer icdseq"):
         Coder.load(copy)
 
