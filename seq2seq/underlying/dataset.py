@@ -1,7 +1,7 @@
 """The selector's training set: real and invented certificates, encoded once and drawn by weight."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from icdseq.mortality.selection import select
 from icdseq.seq2seq.model.features import multi_hot
 from icdseq.seq2seq.underlying.features import FEATURE_COUNT, code_parts, encode
 from icdseq.seq2seq.underlying.invent import invent
-from icdseq.seq2seq.underlying.model import SelectorModel
+from icdseq.seq2seq.underlying.model import SelectorModel, completed
 
 _INVENTED_SHARE = 0.2
 _LEAST_USES = 3  # before a part gets a vector, or a code can be emitted
@@ -57,9 +57,9 @@ class Dataset:
     def __init__(self, sources: Sequence[Source], seed: int) -> None:
         rng = random.Random(seed)
         self._index: dict[str, int] = {}
-        self.mentions: Counter[str] = Counter()
-        self.uncertified: Counter[str] = Counter()
-        """The official causes that were not on their certificates."""
+        self._mentions: Counter[str] = Counter()
+        self._uncertified: Counter[str] = Counter()
+        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
         found: dict[int, list[_Group]] = {}
         for source in sources:
             certificates = [_with_dropout(each, rng) for each in source.certificates]
@@ -83,14 +83,20 @@ class Dataset:
     def vocabulary(self, base: SelectorModel | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The parts that get a vector and the codes that can be emitted, after those of a model to start from."""
         uses: Counter[str] = Counter()
-        for code, count in self.mentions.items():
+        for code, count in self._mentions.items():
             uses.update(dict.fromkeys(code_parts(code), count))
         parts = dict.fromkeys([*(base.parts if base else ()), *sorted(p for p in uses if uses[p] >= _LEAST_USES)])
         created = {in_2019(code): code for code in (base.created if base else ("R99",))}
-        for code, count in sorted(self.uncertified.items(), key=lambda item: (item[1], item[0])):
+        for code, count in sorted(self._uncertified.items(), key=lambda item: (item[1], item[0])):
             if count >= _LEAST_USES:
                 created[in_2019(code)] = code  # The commonest spelling comes last.
         return tuple(parts), tuple(created.values())
+
+    def spellings(self) -> dict[str, str]:
+        usual = {code: counts.most_common(1)[0] for code, counts in sorted(self._spellings.items())}
+        return {
+            code: cause for code, (cause, count) in usual.items() if count >= _LEAST_USES and cause != completed(code)
+        }
 
     def batches(self, model: SelectorModel, size: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Endless batches of equally long certificates. Every epoch gives each certificate its share."""
@@ -117,9 +123,12 @@ class Dataset:
     def _count(self, source: Source) -> None:
         for certificate, cause in zip(source.certificates, source.causes, strict=True):
             codes = [code for line in certificate.lines for code in line]
-            self.mentions.update(codes)
-            if in_2019(cause) not in map(in_2019, codes):
-                self.uncertified[cause] += 1
+            self._mentions.update(codes)
+            entries = [cause] if cause in codes else [code for code in codes if in_2019(code) == in_2019(cause)]
+            if entries:
+                self._spellings[entries[0]][cause] += 1
+            else:
+                self._uncertified[cause] += 1
 
     def _encode(self, source: Source, weights: Sequence[float]) -> list[_Group]:
         """A source with no causes is labelled by the rules."""

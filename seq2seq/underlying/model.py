@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from icdseq.corpora.arrays import Array
-from icdseq.mortality.practice import Practice
+from icdseq.mortality.practice import Practice, in_2019, is_valid_underlying
 from icdseq.seq2seq.model.folder import SELECTOR, read_file
 from icdseq.seq2seq.model.runtime import Forward, Graph
 from icdseq.seq2seq.underlying.features import code_parts
@@ -24,6 +24,8 @@ class SelectorModel:
     """The parts of codes that have a vector, from row 1."""
     created: tuple[str, ...]
     """The codes that it can emit, as its training data wrote them."""
+    spellings: Mapping[str, str]
+    """How its training data wrote a cause, where that differs from `completed`: X959 for X95, say."""
     network: Forward
     weights: Mapping[str, Array]
     """The vectors of the parts, and the rest of the network for further training."""
@@ -34,6 +36,9 @@ class SelectorModel:
     """What the number of held-out certificates can vouch for."""
     training: Mapping[str, Any]
     """Facts about its training, for people to read."""
+
+    def spelt(self, code: str) -> str:
+        return self.spellings.get(code) or completed(code)
 
     def part_rows(self, codes: Sequence[str]) -> Array:
         """[code, part], with 0 for a part that has no vector."""
@@ -48,6 +53,12 @@ class SelectorModel:
         return {part: row for row, part in enumerate(self.parts, 1)}
 
 
+def completed(code: str) -> str:
+    """A bare category as its unspecified subdivision, C349 for C34, unless some edition has it bare."""
+    whole = in_2019(code)
+    return whole if whole == f"{code}9" and not is_valid_underlying(code, Practice.WHO) else code
+
+
 def pack(model: SelectorModel) -> dict[str, bytes]:
     assert isinstance(model.network, Graph)
     settings = {
@@ -55,6 +66,7 @@ def pack(model: SelectorModel) -> dict[str, bytes]:
         "training": model.training,
         "calibrations": model.calibrations,
         "highest_confidence": model.highest_confidence,
+        "spellings": model.spellings,
         "created": " ".join(model.created),
         "parts": " ".join(model.parts),
     }
@@ -66,6 +78,7 @@ def load(folder: Path) -> SelectorModel:
     return SelectorModel(
         tuple(manifest["parts"].split()),
         tuple(manifest["created"].split()),
+        manifest["spellings"],
         Graph(read_file(folder, GRAPH, manifest)),
         safetensors.numpy.load(read_file(folder, WEIGHTS, manifest)),
         manifest["shape"],

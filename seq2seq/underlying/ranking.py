@@ -32,7 +32,7 @@ def rank(
 ) -> Ranking:
     """There is at least one certificate, and each has a code."""
     codes, groups = encode(certificates, derivations, practice)
-    names = np.array([*codes, *model.created], object)
+    names = np.array([*map(model.spelt, codes), *model.created], object)
     # Spellings of one cause, such as I48 and I489, share a number. The first numbers are the created codes'.
     cause_of = numbered([in_2019(code) for code in (*model.created, *codes)])[1][len(model.created) :]
     vectors = model.code_vectors(codes)

@@ -52,7 +52,7 @@ def train(
     positions = "batch", "positions"
     recorder = Recorder(network, {"codes": positions, "features": positions, "relation": (*positions, "positions")})
     uncalibrated = {source.practice: () for source in sources}
-    model = SelectorModel(parts, created, recorder, {}, asdict(shape), uncalibrated, 1.0, {})
+    model = SelectorModel(parts, created, dataset.spellings(), recorder, {}, asdict(shape), uncalibrated, 1.0, {})
 
     size = int(np.clip(dataset.epoch_size / 50, 16, _BATCH))
     examples = epochs * dataset.epoch_size if epochs else max(_EPOCHS * dataset.epoch_size, _LEAST_STEPS * size)

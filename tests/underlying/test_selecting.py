@@ -134,7 +134,7 @@ def test_an_answer_does_not_depend_on_its_batch_or_threads(selector, hard, monke
         ("", "", "the certificate has no code"),
         ("// C349", "C349", ""),
         ("I219 / A29", "I219", "A29 is not an ICD-10 code.*"),
-        ("I21", "I21", "I21 is not valid as an underlying cause.*"),
+        ("C34", "C349", ""),
         (" ".join(["I219"] * 100), "I219", "more than 20 codes.*"),
         (" ".join(["I219"] * 100_000), "", "more than 200 codes"),
     ],
