@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from icdseq.commands.terminal import say
+from icdseq.corpora.atomic import clear_abandoned
 from icdseq.corpora.errors import IcdseqError
 
 # The extra of setup.cfg that brings each optional library.
@@ -59,6 +60,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # Files become millions of small tuples, none of them in a cycle.
     for signal_number in signal.SIGINT, signal.SIGTERM:
         signal.signal(signal_number, _stop)
+    clear_abandoned()
     try:
         try:
             _application("".join(sys.argv[1:2]))(prog_name="icdseq")

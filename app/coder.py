@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icdseq.corpora import formats
+from icdseq.corpora.atomic import STANDARD
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import names
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.formats.folders import named_language
+from icdseq.corpora.records import CodedCertificate, CodedLine, Line, lines_of, with_answers
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.seq2seq.inference.ensemble import Ensemble
 from icdseq.seq2seq.inference.pipeline import Pipeline, collector_paused
@@ -31,8 +32,10 @@ DEFAULT_ACCURACY = 0.95
 class Coder:
     """Codes lines with one model or several. Threads may share it, and it can be sent to other processes."""
 
-    def __init__(self, pipeline: Pipeline, accuracy: float = DEFAULT_ACCURACY) -> None:
+    def __init__(self, pipeline: Pipeline, accuracy: float = DEFAULT_ACCURACY, files: Sequence[Path] = ()) -> None:
         self._pipeline, self.accuracy = pipeline, accuracy
+        self.files = [path.resolve() for path in (folder.BUNDLED, *files)]
+        """The model folders and the files that it was loaded from, which no output may replace."""
         self.threshold = pipeline.ensemble.threshold(accuracy)
         """The least confidence that is accepted; infinite if the tuning lines never reached the accuracy."""
 
@@ -59,16 +62,17 @@ class Coder:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
         if beam < 1 or (threads is not None and threads < 1):
             raise IcdseqError("the beam and the number of threads are at least 1")
-        models = [storage.load(each) for each in folder.LINE_MODEL.among(as_paths(path or ()))]
-        options = replace(options or formats.ReadOptions(), format=None)
+        folders = as_paths(path or ())
+        models = [storage.load(each) for each in folder.LINE_MODEL.among(folders)]
+        options = replace(options or formats.ReadOptions(), format=None, encoding=None)
         lang = options.lang or _own_language(models)
-        lines, entries = read_dataset(tune, dictionary, [lang] if lang else [], options, say)
+        lines, entries, files = read_dataset(tune, dictionary, [lang] if lang else [], options, say)
         ensemble = Ensemble(models, Dictionary(entries) if entries else None, beam)
         if as_paths(tune):
             if not tuning.are_enough(lines):
                 raise IcdseqError("too few coded lines to tune on; give at least 200 codes")
             ensemble = tuning.tune(ensemble, lines)
-        return cls(Pipeline(ensemble, threads or min(os.process_cpu_count() or 1, 4)), accuracy)
+        return cls(Pipeline(ensemble, threads or min(os.process_cpu_count() or 1, 4)), accuracy, [*folders, *files])
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -113,23 +117,32 @@ class Coder:
         watch: Callable[[Sequence[CodedLine]], None] = lambda _: None,
     ) -> formats.Written:
         """Code a file of any size. With no `output`, write to standard output. `watch` sees each batch of answers."""
-        source, options = Path(source), options or formats.ReadOptions()
-        if not options.lang and not names.clef_language(source):
+        path, options = Path(source), options or formats.ReadOptions()
+        if not options.lang and not named_language(path):
             options = replace(options, lang=self.language)
-        if budget is not None and str(source) == "-":
-            raise IcdseqError("a review budget needs two passes over the input, so give a file and not a pipe")
-        threshold = self._threshold(formats.batches_to_code(source, options), budget)
-
-        def code(lines: list[Line]) -> list[CodedLine]:
-            answers = self._pipeline.code(lines, threshold)
-            watch(answers)
-            return answers
-
-        return formats.code_file(source, Path(output) if output else None, code, options, format)
+        threshold = self.threshold
+        if budget is not None:
+            if path == STANDARD:
+                raise IcdseqError("a review budget needs two passes over the input, so give a file and not a pipe")
+            with formats.open_input(path, options) as opened:
+                threshold = self._threshold(map(lines_of, opened.batches()), budget)
+        with formats.open_input(path, options) as opened:
+            coded = self._coded(opened, threshold, watch)
+            return formats.write_coded(opened, coded, Path(output) if output else None, format, self.files)
 
     def code_frame(self, frame: pandas.DataFrame, lang: str | None = None, **columns: str) -> pandas.DataFrame:
         """A copy with `predicted`, `confidence` and `review` added. Name unusual columns like `text="cause"`."""
-        return formats.code_frame(frame, self.code, formats.ReadOptions(lang, columns=columns))
+        source = formats.open_frame(frame, formats.ReadOptions(lang, columns=columns))
+        with collector_paused():
+            return formats.coded_frame(frame, source, self._coded(source, self.threshold, lambda _: None))
+
+    def _coded(
+        self, source: formats.Source, threshold: float, watch: Callable[[Sequence[CodedLine]], None]
+    ) -> Iterator[CodedCertificate]:
+        for batch in source.batches():
+            answers = self._pipeline.code(lines_of(batch), threshold)
+            watch(answers)
+            yield from with_answers(batch, answers)
 
     def _threshold(self, batches: Iterable[list[Line]], budget: float | None) -> float:
         if budget is None:

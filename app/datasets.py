@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.columns import MissingColumn
-from icdseq.corpora.records import Line, certificates, language
+from icdseq.corpora.formats.source import first_readings
+from icdseq.corpora.records import Line, language, lines_of
 from icdseq.preprocessing.repair import repair
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -20,6 +20,8 @@ Say = Callable[[str], None]
 class Dataset(NamedTuple):
     lines: list[Line]
     dictionary: list[Line]
+    files: list[Path]
+    """Every file that was read, for `atomic_path`."""
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -34,19 +36,22 @@ def read_dataset(
     data: Paths, dictionary: Paths, languages: Sequence[str], options: formats.ReadOptions, say: Say
 ) -> Dataset:
     """One language is that of every path. As many as there are paths go with them in order."""
-    found = Dataset([], [])
-    for read, paths in (formats.read_corpus, as_paths(data)), (formats.read_dictionary, as_paths(dictionary)):
-        seen: set[Path] = set()
+    found = Dataset([], [], [])
+    seen: set[object] = set()
+    for read, paths in (formats.read_corpus, as_paths(data)), (_read_dictionary, as_paths(dictionary)):
+        used: set[Path] = set()
         for path, lang in _with_languages(paths, languages):
-            corpus = _read(read, path, replace(options, lang=lang))
+            corpus = read(path, replace(options, lang=lang))
             files = {file.resolve() for file in corpus.files}
-            if files and files <= seen:
+            if files <= used:
                 continue  # Both files of a raw pair were named.
-            seen |= files
+            used |= files
+            new = lines_of(first_readings(str(path), corpus.certificates, seen, corpus.notes))
             for line in [*(f"read {file}" for file in corpus.files), *corpus.notes]:
                 say(line)
-            found.lines.extend(_new(_coded(corpus.lines, path, say), found.lines, path, say))
+            found.lines.extend(_with_own_keys(_coded(new, path, say), found.lines, path))
             found.dictionary.extend(map(_with_plain_language, corpus.dictionary))
+            found.files.extend(corpus.files)
     if found.lines:
         empty = sum(not line.codes for line in found.lines)
         say(f"{len(found.lines):,} coded lines, of which {empty / len(found.lines):.1%} have no diagnosis")
@@ -55,29 +60,20 @@ def read_dataset(
     return found
 
 
-def _read(
-    read: Callable[[Path, formats.ReadOptions], formats.Corpus], path: Path, options: formats.ReadOptions
-) -> formats.Corpus:
+def _read_dictionary(path: Path, options: formats.ReadOptions) -> formats.Corpus:
     """The user's column names describe a dictionary only where its own do not do."""
-    if read is formats.read_dictionary:
-        with suppress(MissingColumn):
-            return read(path, options.for_neighbour())
-    return read(path, options)
+    with suppress(formats.MissingColumn):
+        return formats.read_dictionary(path, options.for_neighbour())
+    return formats.read_dictionary(path, options)
 
 
-def _new(lines: list[Line], earlier: list[Line], path: Path, say: Say) -> list[Line]:
-    """The certificates that no earlier path had. Another certificate with the same key gets the path before it."""
-    texts = {(group[0].lang, group[0].certificate): [line.text for line in group] for group in certificates(earlier)}
-    kept, repeats = [], 0
-    for group in certificates(lines):
-        known = texts.get((group[0].lang, group[0].certificate)) if group[0].certificate else None
-        if known == [line.text for line in group]:
-            repeats += 1
-        else:
-            kept += [line._replace(certificate=f"{path}:{line.certificate}") for line in group] if known else group
-    if repeats:
-        say(f"{path}: {repeats:,} certificates were already read from another path")
-    return kept
+def _with_own_keys(lines: list[Line], earlier: list[Line], path: Path) -> list[Line]:
+    """A certificate with the key of another that was read before gets its path before the key."""
+    taken = {(line.lang, line.certificate) for line in earlier if line.certificate}
+    return [
+        line._replace(certificate=f"{path}:{line.certificate}") if (line.lang, line.certificate) in taken else line
+        for line in lines
+    ]
 
 
 def _with_languages(paths: list[Path], languages: Sequence[str]) -> list[tuple[Path, str | None]]:

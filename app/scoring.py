@@ -22,7 +22,7 @@ def read_reference(path: str | Path, options: formats.ReadOptions) -> formats.Co
 def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOptions) -> Pairing:
     from icdseq.eval.pairing import pair
 
-    lines = list(formats.read_run(Path(run), options))
+    lines = formats.read_run(Path(run), options)
     try:
         return pair(reference.lines, lines)
     except IcdseqError as error:

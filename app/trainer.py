@@ -43,7 +43,7 @@ def train(
     check_destination(Path(out), overwrite)
     options = options or ReadOptions()
     dataset = read_dataset(data, dictionary, languages, options, say)
-    if has_data and not any(dataset):
+    if has_data and not (dataset.lines or dataset.dictionary):
         raise IcdseqError("the data holds no coded line")
     tuning = read_dataset(dev, (), languages, options, lambda line: say(f"tuning: {line}"))
     if as_paths(dev) and not tuning.lines:
@@ -56,4 +56,4 @@ def train(
     from icdseq.seq2seq.training import loop  # It needs torch.
 
     settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
-    loop.train(*dataset, tuning.lines, Path(out), settings, overwrite, watch)
+    loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch)

@@ -5,8 +5,8 @@ from pathlib import Path
 from benchmarks import sets
 from benchmarks.running import Table, trained
 from icdseq import Coder, Line
-from icdseq.corpora import lexicon
 from icdseq.corpora.formats import read_lines
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.split import certificate_ranks
 

@@ -14,7 +14,7 @@ from benchmarks import sets
 from benchmarks.accuracy import PEERS, fairseq_model, peer_f1
 from benchmarks.running import FAIRSEQ, ICDSEQ, WORK, Table, run, seconds
 from icdseq import Coder
-from icdseq.corpora.formats.parallel import generated_codes
+from icdseq.corpora.formats.exchange.fairseq import generated_codes
 from icdseq.preprocessing.subwords import Subwords
 from icdseq.seq2seq.baselines import fairseq
 

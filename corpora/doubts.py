@@ -29,6 +29,11 @@ class Doubt(NamedTuple):
         return self.reason.value.format(self.detail)
 
 
+def is_impossible(doubts: tuple[Doubt, ...]) -> bool:
+    """Whether a code is impossible for the sex or the age."""
+    return any(doubt.reason in (ReviewReason.IMPOSSIBLE_SEX, ReviewReason.IMPOSSIBLE_AGE) for doubt in doubts)
+
+
 @lru_cache(maxsize=1 << 12)
 def review_text(doubts: tuple[Doubt, ...]) -> str:
     return "; ".join(map(str, doubts))

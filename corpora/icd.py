@@ -8,12 +8,13 @@ from itertools import accumulate
 from icdseq.corpora.errors import IcdseqError
 
 _CODE = re.compile(r"[A-Z][0-9][0-9A-Z]\.?[0-9A-Z]{0,4}")
+_FILLER = re.compile(r"(?<=^[A-Z][0-9]{2})\.?[X-]$")  # I10X and I10.- have no fourth character.
 
 
 @lru_cache(maxsize=1 << 16)
 def parse_code(written: str) -> str:
-    """The dotless upper-case form of a WHO or national code, without its dagger or asterisk."""
-    code = written.strip().upper().rstrip("†*+")
+    """The dotless upper-case form of a WHO or national code, without its dagger, asterisk or filler."""
+    code = _FILLER.sub("", written.strip().upper().strip("†*+"))
     if not _CODE.fullmatch(code):
         # The value is left out: in a shifted row it is certificate text.
         raise IcdseqError("malformed ICD-10 code; write codes like I219 or I21.9")
@@ -21,8 +22,8 @@ def parse_code(written: str) -> str:
 
 
 def parse_codes(written: str) -> tuple[str, ...]:
-    """The codes in a cell, separated by spaces, commas or semicolons."""
-    return tuple(map(parse_code, written.replace(",", " ").replace(";", " ").split()))
+    """The codes in a cell, separated by spaces, commas, semicolons or, as in Brazil, asterisks."""
+    return tuple(map(parse_code, written.replace(",", " ").replace(";", " ").replace("*", " ").split()))
 
 
 class Codes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from icdseq.corpora.doubts import Doubt, review_text
 
@@ -77,6 +77,8 @@ class Certificate(NamedTuple):
     """How the injury occurred, in the certifier's words."""
     underlying: str = ""
     """The underlying cause, where the file already has one."""
+    original: Any = None
+    """What the file holds for it, such as its rows, so that a writer can hand that back."""
 
 
 class Alternative(NamedTuple):
@@ -149,6 +151,18 @@ def certificates(lines: Iterable[Line]) -> Iterator[list[Line]]:
             yield list(group)
         else:
             yield from ([line] for line in group)
+
+
+def lines_of(batch: Iterable[Certificate]) -> list[Line]:
+    return [line for certificate in batch for line in certificate.lines]
+
+
+def with_answers(batch: Iterable[Certificate], answers: Sequence[CodedLine]) -> Iterator[CodedCertificate]:
+    """Give each certificate its share of the answers, which follow `lines_of(batch)`."""
+    end = 0
+    for certificate in batch:
+        start, end = end, end + len(certificate.lines)
+        yield tuple.__new__(CodedCertificate, (certificate, answers[start:end], None))
 
 
 @lru_cache(maxsize=256)

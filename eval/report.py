@@ -31,6 +31,7 @@ def write_report(
     code_counts: Mapping[str, int],
     model: str,
     show_text: bool = False,
+    inputs: Sequence[Path] = (),
 ) -> None:
     """Write the page. `code_counts` says how many of the model's training lines had each code."""
     pairing = pair_coded(reference, coded)
@@ -50,7 +51,7 @@ def write_report(
         show_text=show_text,
         **_confidence(judged),
     )
-    with atomic_path(Path(path)) as draft:
+    with atomic_path(Path(path), inputs) as draft:
         draft.write_text(page, encoding="utf-8")
 
 

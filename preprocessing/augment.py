@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
-from icdseq.corpora.lexicon import Phrases
 from icdseq.corpora.records import Line
+from icdseq.corpora.terminologies.lexicon import Phrases
 from icdseq.preprocessing.align import Example, Term, as_marked
 
 PUNCTUATION = Phrases(

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from icdseq.corpora import lexicon
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.plausibility import limits, objection
 from icdseq.corpora.records import Line
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.align import Example, align, mark_terms
 from icdseq.preprocessing.augment import Augmenter, TrainingData
 from icdseq.preprocessing.edition import code_counts, renamed, to_coarser, to_finer

@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from icdseq.corpora import icd, lexicon, terminologies
+from icdseq.corpora import icd
 from icdseq.corpora.records import Line
+from icdseq.corpora.terminologies import lexicon, official
 from icdseq.preprocessing.normalise import wording
 
 _FREQUENCY_POWER = 0.3
@@ -30,7 +31,7 @@ def reference_entries(lang: str, with_titles: bool) -> list[tuple[Line, float]]:
     if lang in lexicon.FOLDERS:
         sources += [(lexicon.terms(lang), 1.0), (_sample(lexicon.pattern_wordings(lang)), 0.6)]
     if with_titles:
-        titles = sorted(_terminal(terminologies.titles(lang)), key=_prior, reverse=True)
+        titles = sorted(_terminal(official.titles(lang)), key=_prior, reverse=True)
         sources.append(([*titles, *_as_doctors_write(titles)], _TITLE_WEIGHT))
     taken: set[str] = set()
     entries = []

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import icdseq
+from icdseq import cli
 from icdseq.corpora.formats import write_table
 
 TERMS = {
@@ -80,5 +81,17 @@ def command(tmp_path):
         assert "Traceback" not in done.stderr
         assert done.returncode == status, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def in_process(tmp_path, monkeypatch, capfd):
+    """Like `command`, without the cost of starting Python. An error is raised, and what was printed is returned."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        cli._application(name)([name, *map(str, arguments)], standalone_mode=False)
+        return capfd.readouterr()
 
     return run

@@ -9,7 +9,13 @@ from icdseq.corpora.records import FEMALE, MALE, language
 
 @pytest.mark.parametrize(
     ("written", "codes"),
-    [("i21.9", ("I219",)), ("I10, e11.9†; C7A", ("I10", "E119", "C7A")), ("S72.001A", ("S72001A",)), (" ", ())],
+    [
+        ("i21.9", ("I219",)),
+        ("I10, e11.9†; C7A", ("I10", "E119", "C7A")),
+        ("S72.001A", ("S72001A",)),
+        (" ", ()),
+        ("*I219*I10X i10.- G01* W19XXXA", ("I219", "I10", "I10", "G01", "W19XXXA")),
+    ],
 )
 def test_codes_are_read_in_any_spelling(written, codes):
     assert icd.parse_codes(written) == codes

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from icdseq.corpora import icd, lexicon
+from icdseq.corpora import icd
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.normalise import wording
 
 MAIN_LANGUAGES = ["en", "fr", "hu", "it"]

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from icdseq import IcdseqError
-from icdseq.corpora import terminologies
+from icdseq.corpora.terminologies import official
 from icdseq.preprocessing.reference import reference_entries
 
 TABLE = """code,type,ssr,psy,short,long
@@ -26,8 +26,8 @@ def cached_wheel(tmp_path, monkeypatch):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("edsnlp/resources/cim10.csv.gz", gzip.compress(TABLE.encode()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    wheel = terminologies.Wheel("invented==1.0", hashlib.sha256(path.read_bytes()).hexdigest())
-    monkeypatch.setattr(terminologies, "EDSNLP", wheel)
+    wheel = official.Wheel("invented==1.0", hashlib.sha256(path.read_bytes()).hexdigest())
+    monkeypatch.setattr(official, "EDSNLP", wheel)
     return path
 
 
@@ -42,4 +42,4 @@ def test_titles_are_reworded_under_terminal_codes_and_yield_to_the_lexicon(cache
 def test_a_changed_wheel_is_refused(cached_wheel):
     cached_wheel.write_bytes(cached_wheel.read_bytes() + b"x")
     with pytest.raises(IcdseqError, match="checksum"):
-        terminologies.titles("fr")
+        official.titles("fr")

@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from icdseq.coder import Coder
 from icdseq.commands import options
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
-from icdseq.corpora.formats.streams import refuse_input
+from icdseq.corpora.atomic import check_output
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.repair import repair
 from icdseq.scoring import read_reference
@@ -23,23 +22,22 @@ def audit(
     lang: options.Lang = None,
     dictionaries: options.Dictionaries = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     threads: options.Threads = None,
 ) -> None:
     """Rank coded lines by how likely their codes are wrong, and list equal texts that were coded differently."""
     from icdseq.eval import audit
 
-    coder = Coder.load(
-        models, threads, dictionary=dictionaries or (), options=options.read_options(lang, columns), say=say
-    )
-    corpus = read_reference(source, options.read_options(lang or coder.language, columns))
+    coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, threads=threads)
+    corpus = read_reference(source, options.read_options(lang or coder.language, columns, encoding=encoding))
     conflicts = output.with_stem(f"{output.stem}.conflicts") if output and str(output) != "-" else None
     for path in output, conflicts:
-        refuse_input(path, [*corpus.files, *(dictionaries or ())])
+        check_output(path, [*corpus.files, *coder.files])
     repaired = repair(corpus.lines)
     result = audit.audit(repaired.lines, coder.code(repaired.lines), wording)
-    formats.write_table(output, result.header, result.rows(), format)
+    formats.write_table(output, result.header, result.rows(), format, corpus.files)
     if conflicts:
-        formats.write_table(conflicts, result.conflict_header, result.conflict_rows(), format)
+        formats.write_table(conflicts, result.conflict_header, result.conflict_rows(), format, corpus.files)
     textless = [f"{repaired.textless:,} lines of codes have no text and were left out"] * bool(repaired.textless)
     where = (
         f"wrote {output} and {conflicts}"

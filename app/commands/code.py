@@ -1,6 +1,5 @@
 """icdseq code"""
 
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from icdseq.coder import DEFAULT_ACCURACY, Coder
+from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
-from icdseq.commands.terminal import printable, progress_bar, say, say_if_unreachable
+from icdseq.commands.terminal import printable, progress_bar, say, say_if_unreachable, say_written
 from icdseq.corpora import formats, icd
+from icdseq.corpora.doubts import Doubt, is_impossible
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.streams import refuse_input
-from icdseq.corpora.records import CodedLine, language
+from icdseq.corpora.records import CodedLine, language, with_answers
 
 
 def code(
@@ -32,6 +31,7 @@ def code(
     ] = None,
     columns: options.Columns = None,
     input_format: options.InputFormat = None,
+    encoding: options.Encoding = None,
     code_separator: Annotated[
         str, Option(help="What to write between the codes of an Iris line.", show_default="a space")
     ] = " ",
@@ -41,38 +41,30 @@ def code(
     """Code lines or a file."""
     if bool(texts) == bool(source):
         raise IcdseqError('give either lines, as in icdseq code "IDM, HTA", or a file with --input (- for a pipe)')
-    refuse_input(output, [*(dictionaries or ()), tune])
-    reading = options.read_options(lang, columns, input_format, code_separator)
-    coder = Coder.load(
-        models,
-        threads,
-        dictionary=dictionaries or (),
-        tune=tune or (),
-        options=reading,
-        say=say,
-        accuracy=accuracy,
-        beam=beam,
-    )
+    reading = options.read_options(lang, columns, input_format, code_separator, encoding)
+    coder = options.load_coder(reading, models, dictionaries, tune, accuracy, threads, beam)
     if lang and coder.languages and language(lang) not in coder.languages:
         say(f"the model knows {', '.join(coder.languages)} but not {lang}, so its codes all go to review")
     if budget is None:
         say_if_unreachable(coder)
+    reviews: Counter[tuple[Doubt, ...]] = Counter()
     if source:
-        _code_file(coder, source, output, format, reading, budget)
-    elif output or format:
-        with tempfile.TemporaryDirectory() as private:
-            table = Path(private, "lines.jsonl")
-            formats.write_table(table, ["text"], [[text] for text in texts or ()])
-            _code_file(
-                coder,
-                table,
-                output,
-                format or (None if output and output.suffix else "tsv"),
-                formats.ReadOptions(lang),
-                budget,
-            )
+        with progress_bar(formats.count_lines(source, reading)) as show:
+
+            def watch(answers: Sequence[CodedLine]) -> None:
+                reviews.update(answer.doubts for answer in answers)
+                show(reviews.total(), f"{reviews.total():,} lines")
+
+            written = coder.code_file(source, output, reading, format=format, budget=budget, watch=watch)
+        _report(written, reviews)
+        return
+    answers = coder.code(texts or (), lang, budget=budget)
+    if output or format:
+        given = formats.open_texts("the command line", texts or (), lang)
+        written = formats.write_coded(given, with_answers(given.certificates, answers), output, format, coder.files)
+        _report(written, Counter(answer.doubts for answer in answers))
     else:
-        for answer in coder.code(texts or (), lang, budget=budget):
+        for answer in answers:
             _show(answer)
 
 
@@ -85,24 +77,8 @@ def _show(answer: CodedLine) -> None:
         print(f"  review: {answer.review}{guess}")
 
 
-def _code_file(
-    coder: Coder,
-    source: Path,
-    output: Path | None,
-    format: str | None,
-    reading: formats.ReadOptions,
-    budget: float | None,
-) -> None:
-    reviews: Counter[str] = Counter()
-    with progress_bar(formats.count_lines(source, reading)) as show:
-
-        def watch(answers: Sequence[CodedLine]) -> None:
-            reviews.update(answer.review for answer in answers)
-            show(reviews.total(), f"{reviews.total():,} lines")
-
-        written = coder.code_file(source, output, reading, format=format, budget=budget, watch=watch)
-    for note in [*written.notes, *(f"wrote {file}" for file in written.files)]:
-        say(note)
-    say(f"coded {reviews.total():,} lines, of which {reviews.total() - reviews['']:,} need review")
-    if impossible := sum(count for reason, count in reviews.items() if "impossible" in reason):
+def _report(written: formats.Written, reviews: Counter[tuple[Doubt, ...]]) -> None:
+    say_written(written)
+    say(f"coded {reviews.total():,} lines, of which {reviews.total() - reviews[()]:,} need review")
+    if impossible := sum(count for doubts, count in reviews.items() if is_impossible(doubts)):
         say(f"{impossible:,} lines have a code impossible for the sex or age; see a table's `review` column")

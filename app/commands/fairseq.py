@@ -1,6 +1,5 @@
 """icdseq fairseq"""
 
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +7,13 @@ from typer import Option, Typer
 
 from icdseq.commands import options
 from icdseq.commands.prepare import prepared
-from icdseq.commands.terminal import say
+from icdseq.commands.terminal import say, say_written
 from icdseq.corpora import formats
 from icdseq.corpora.atomic import atomic_path
 from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.parallel import read_hypotheses
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.formats.exchange.fairseq import read_hypotheses
+from icdseq.corpora.records import CodedLine, lines_of, with_answers
 from icdseq.datasets import read_dataset
 from icdseq.preprocessing.levels import Level
 from icdseq.preprocessing.reference import reference_entries
@@ -43,9 +42,11 @@ def export(
     reading = options.read_options(lang, columns)
     dataset = read_dataset(data or (), dictionaries or (), [lang] if lang else [], reading, say)
     parts = dict(zip(("train", "valid", "test"), prepared(dataset, level, seed), strict=True))
+    inputs = dataset.files
     if source:
-        parts["input"] = [line for batch in formats.batches_to_code(source, reading) for line in batch]
-    with atomic_path(out) as folder:
+        with formats.open_input(source, reading) as opened:
+            parts["input"], inputs = lines_of(opened.certificates), inputs + opened.files
+    with atomic_path(out, inputs) as folder:
         write_parallel(parts, folder, Subwords.learn(line.text for line in parts["train"]))
     say(f"wrote {out}")
 
@@ -67,7 +68,7 @@ def train(
     from icdseq.seq2seq.baselines import fairseq
 
     _refuse_used(out)
-    lines, dictionary = read_dataset(
+    lines, dictionary, files = read_dataset(
         data or (), dictionaries or (), [lang] if lang else [], options.read_options(lang, columns), say
     )
     if not data and not dictionaries:
@@ -76,7 +77,7 @@ def train(
         raise IcdseqError("there is nothing to learn from; give examples with --data")
     if level != Level.LINE:
         lines = [example.line for example in at_level(align(lines, dictionary), level)]
-    fairseq.train(lines, dictionary, out, programs, minutes)
+    fairseq.train(lines, dictionary, out, programs, minutes, files)
     say(f"wrote {out}")
 
 
@@ -94,27 +95,18 @@ def code(
     """Turn fairseq's codes for a file into a submission or a table."""
     from icdseq.seq2seq.baselines import fairseq
 
-    reading = options.read_options(lang, columns)
-    texts = [line.text for batch in formats.batches_to_code(source, reading) for line in batch]
-    if generated and not model:
-        codings = read_hypotheses(generated)
-    elif model and not generated:
-        codings = fairseq.code(texts, model, programs)
-    else:
+    origin = generated or model
+    if origin is None or (generated and model):
         raise IcdseqError("give either --generated or --model")
-    if len(codings) != len(texts):
-        raise IcdseqError(f"{generated}: has {len(codings):,} lines, but {source} has {len(texts):,}")
-    remaining = iter(codings)
-
-    def answer(lines: list[Line]) -> list[CodedLine]:
-        pairs = zip(lines, islice(remaining, len(lines)), strict=True)
-        return [
-            CodedLine(line.text, codes, (), (), 0.0, (), (Doubt(ReviewReason.NO_CONFIDENCE, "fairseq"),))
-            for line, codes in pairs
-        ]
-
-    for note in formats.code_file(source, output, answer, reading, format).notes:
-        say(note)
+    with formats.open_input(source, options.read_options(lang, columns)) as opened:
+        certificates = list(opened.certificates)
+        texts = [line.text for line in lines_of(certificates)]
+        codings = read_hypotheses(origin) if generated else fairseq.code(texts, origin, programs)
+        if len(codings) != len(texts):
+            raise IcdseqError(f"{origin}: has {len(codings):,} lines, but {source} has {len(texts):,}")
+        doubts = (Doubt(ReviewReason.NO_CONFIDENCE, "fairseq"),)
+        answers = [CodedLine(*pair, (), (), 0.0, (), doubts) for pair in zip(texts, codings, strict=True)]
+        say_written(formats.write_coded(opened, with_answers(certificates, answers), output, format, [origin]))
 
 
 def _refuse_used(out: Path) -> None:

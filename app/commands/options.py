@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from icdseq.coder import DEFAULT_ACCURACY, Coder
+from icdseq.commands.terminal import say
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import FORMATS, ReadOptions
 from icdseq.preprocessing import levels
@@ -31,6 +33,9 @@ Columns = Annotated[
     list[str] | None, Option("--column", metavar="ROLE=NAME", help="Name a column, such as text=cause.")
 ]
 InputFormat = Annotated[str | None, Option(help="The input's format, where its name does not tell.")]
+Encoding = Annotated[
+    str | None, Option(help="The input's encoding, such as cp850.", show_default="Unicode or the language's code page")
+]
 Format = Annotated[str | None, Option(help=f"The output's format, where its name does not tell: {', '.join(FORMATS)}.")]
 Output = Annotated[Path | None, Option(help="The file to write.", show_default="standard output")]
 Accuracy = Annotated[float, Option(help="The share of accepted lines that should be right; the rest go to review.")]
@@ -47,9 +52,35 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def read_options(
-    lang: str | None, columns: list[str] | None, format: str | None = None, code_separator: str = " "
+    lang: str | None,
+    columns: list[str] | None,
+    format: str | None = None,
+    code_separator: str = " ",
+    encoding: str | None = None,
 ) -> ReadOptions:
     pairs = [column.partition("=") for column in columns or ()]
     if not all(equals for _, equals, _ in pairs):
         raise IcdseqError("--column takes ROLE=NAME, such as text=cause")
-    return ReadOptions(lang, format, {role.strip().lower(): name for role, _, name in pairs}, code_separator)
+    return ReadOptions(lang, format, {role.strip().lower(): name for role, _, name in pairs}, code_separator, encoding)
+
+
+def load_coder(
+    reading: ReadOptions,
+    models: Models,
+    dictionaries: Dictionaries,
+    tune: Tune = None,
+    accuracy: Accuracy = DEFAULT_ACCURACY,
+    threads: Threads = None,
+    beam: int = 1,
+) -> Coder:
+    """The coder that a command's options describe."""
+    return Coder.load(
+        models,
+        threads,
+        dictionary=dictionaries or (),
+        tune=tune or (),
+        options=reading,
+        say=say,
+        accuracy=accuracy,
+        beam=beam,
+    )

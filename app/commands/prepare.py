@@ -8,8 +8,8 @@ from typer import Option
 from icdseq.commands import options
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
+from icdseq.corpora.atomic import check_output
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.streams import refuse_input
 from icdseq.corpora.records import Line
 from icdseq.datasets import Dataset, read_dataset
 from icdseq.preprocessing.align import align
@@ -29,16 +29,18 @@ def prepare(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Repair and align a corpus, and write one level's examples, split 8:1:1 by certificate."""
     paths = [out / f"{name}.tsv" for name in Parts._fields]
-    for path in paths:
-        refuse_input(path, [*(data or ()), *(dictionaries or ())])
     if not overwrite and any(path.exists() for path in paths):
         raise IcdseqError(f"{out} already holds prepared files; add --overwrite to replace them")
-    dataset = read_dataset(data or (), dictionaries or (), langs or (), options.read_options(None, columns), say)
+    reading = options.read_options(None, columns, encoding=encoding)
+    dataset = read_dataset(data or (), dictionaries or (), langs or (), reading, say)
+    for path in paths:
+        check_output(path, dataset.files)
     for path, lines in zip(paths, prepared(dataset, level, seed), strict=True):
-        formats.write_table(path, _HEADER, (_row(line, level) for line in lines))
+        formats.write_table(path, _HEADER, (_row(line, level) for line in lines), inputs=dataset.files)
         say(f"wrote {len(lines):,} examples to {path}")
 
 

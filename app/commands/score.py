@@ -1,16 +1,17 @@
 """icdseq score and icdseq evaluate"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from icdseq.coder import DEFAULT_ACCURACY, Coder
+from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
-from icdseq.corpora.formats import Corpus
-from icdseq.corpora.formats.streams import refuse_input
+from icdseq.corpora.atomic import check_output
+from icdseq.corpora.formats import Corpus, ReadOptions
 from icdseq.scoring import pair_run, read_reference
 
 if TYPE_CHECKING:
@@ -25,12 +26,13 @@ def score(
     as_json: options.Json = False,
     lang: options.Lang = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Score a run against a reference."""
     from icdseq.eval import metrics, significance
 
     reading = options.read_options(lang, columns)
-    corpus = _reference(reference, lang, columns)
+    corpus = _reference(reference, replace(reading, encoding=encoding))
     pairing = pair_run(corpus, run, reading)
     scores = metrics.score(pairing, unit or corpus.unit)
     if against:
@@ -52,23 +54,16 @@ def evaluate(
     show_text: Annotated[bool, Option("--show-text", help="Quote certificate text in the report.")] = False,
     as_json: options.Json = False,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     threads: options.Threads = None,
 ) -> None:
     """Code a labelled set and score it."""
     from icdseq.eval import calibration, metrics, pairing
     from icdseq.eval.report import write_report
 
-    coder = Coder.load(
-        models,
-        threads,
-        dictionary=dictionaries or (),
-        tune=tune or (),
-        options=options.read_options(lang, columns),
-        say=say,
-        accuracy=accuracy,
-    )
-    corpus = _reference(data, lang or coder.language, columns)
-    refuse_input(report, [*corpus.files, *(dictionaries or ()), tune])
+    coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, tune, accuracy, threads)
+    corpus = _reference(data, options.read_options(lang or coder.language, columns, encoding=encoding))
+    check_output(report, [*corpus.files, *coder.files])
     say_if_unreachable(coder)
     answers = coder.code(corpus.lines)
     scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
@@ -82,6 +77,7 @@ def evaluate(
             code_counts=coder.code_counts,
             model=name,
             show_text=show_text,
+            inputs=corpus.files,
         )
         say(f"wrote {report}")
     confidences, right = calibration.outcomes(corpus.lines, answers)
@@ -101,8 +97,8 @@ def evaluate(
     _show(scores, as_json, review, [summary.format(**review)])
 
 
-def _reference(path: Path, lang: str | None, columns: list[str] | None) -> Corpus:
-    corpus = read_reference(path, options.read_options(lang, columns))
+def _reference(path: Path, reading: ReadOptions) -> Corpus:
+    corpus = read_reference(path, reading)
     for note in corpus.notes:
         say(note)
     return corpus

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from icdseq.coder import DEFAULT_ACCURACY, Coder
+from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
-from icdseq.commands.terminal import say, say_if_unreachable
+from icdseq.commands.terminal import say_if_unreachable
 
 
 def serve(
@@ -26,13 +26,6 @@ def serve(
     """Serve the review page and the HTTP API."""
     from icdseq.service import server
 
-    coder = Coder.load(
-        models,
-        dictionary=dictionaries or (),
-        tune=tune or (),
-        options=options.read_options(lang, None),
-        say=say,
-        accuracy=accuracy,
-    )
+    coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, accuracy)
     say_if_unreachable(coder)
     server.serve(coder, host=host, port=port, database=database, token=os.environ.get("ICDSEQ_TOKEN") or None)

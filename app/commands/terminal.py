@@ -5,10 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from icdseq.coder import Coder
+from icdseq.corpora.formats import Written
 
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def say_written(written: Written) -> None:
+    for note in [*written.notes, *(f"wrote {file}" for file in written.files)]:
+        say(note)
 
 
 def printable(text: str) -> str:

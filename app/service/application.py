@@ -18,10 +18,10 @@ from starlette.requests import ClientDisconnect
 from icdseq.corpora.errors import IcdseqError
 from icdseq.service.batch_routes import batch_routes, review_routes
 from icdseq.service.coding_routes import TOO_MANY_LINES, coding_routes
-from icdseq.service.database import Database
 from icdseq.service.errors import Refusal, storage_problem
 from icdseq.service.guard import Guard
 from icdseq.service.schemas import Problem
+from icdseq.service.storage.database import Database
 from icdseq.service.worker import Worker
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from icdseq.service import batches, decisions, downloads, lines
-from icdseq.service.database import Database
+from icdseq.service import downloads
 from icdseq.service.schemas import Batch, Batches, DecisionRequest, FileOptions, LineInContext, Outcome, Page, View
+from icdseq.service.storage import batches, decisions, lines
+from icdseq.service.storage.database import Database
 from icdseq.service.worker import Worker
 
 _BYTES: dict[str, Any] = {"content": {"application/octet-stream": {}}}

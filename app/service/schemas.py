@@ -126,6 +126,8 @@ class FileOptions(Schema):
     format: Name | None = None
     columns: dict[Name, Name] = {}
     """A column's name for each role that the header leaves unclear."""
+    encoding: Name | None = None
+    """Such as cp850, for a file that is neither Unicode nor in its language's code page."""
 
 
 class Batch(Schema):
@@ -185,6 +187,7 @@ class DecisionRequest(Schema):
     """The line's revision when the coder saw it. If it has moved on, the answer is 409."""
     codes: list[Name] = Field(max_length=MOST_LINES)
     equal_lines: bool = False
+    """Decide for every equal line too. Only such a decision can be a rule for the wording in the corrections."""
 
 
 class Outcome(Schema):

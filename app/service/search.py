@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from icdseq.corpora import icd, lexicon
+from icdseq.corpora import icd
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.normalise import wording, words
 
 _START_OF_CODE = re.compile(r"[A-Z]\d[\dA-Z]{0,5}")

@@ -12,8 +12,8 @@ import uvicorn
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.service.application import create_app
-from icdseq.service.database import Database
 from icdseq.service.guard import is_loopback
+from icdseq.service.storage.database import Database
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder

@@ -3,20 +3,16 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.inputs import open_input
-from icdseq.corpora.records import CodedLine, Line, certificates
-from icdseq.service import batches
-from icdseq.service.database import Database
+from icdseq.corpora.records import Line, lines_of
 from icdseq.service.errors import INTERNAL, log_fault, storage_problem
-from icdseq.service.lines import Appender
-from icdseq.service.schemas import Batch
+from icdseq.service.storage import batches
+from icdseq.service.storage.database import Database
+from icdseq.service.storage.lines import Appender
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder
@@ -68,23 +64,22 @@ class Worker:
         with self._database.transaction() as db:
             batch = batches.get(db, number)
         options, appender = batches.read_options(batch), Appender(number)
-
-        def code(lines: list[Line]) -> list[CodedLine]:
-            return [answer for step in _steps(lines) for answer in self._code_step(step, appender)]
-
-        with batches.unpacked(self._database, batch) as source, self._database.scratch() as output:
+        with batches.unpacked(self._database, batch) as path, formats.open_input(path, options) as source:
+            # Sex and age would be missing unnoticed if the reader passed over a companion.
+            for unused in set(path.parent.iterdir()) - set(source.files):
+                raise IcdseqError(f"{unused}: is not the Ident file of {path}; upload the input alone, or with its own")
             with self._database.transaction() as db:
-                expected = formats.count_lines(source, options)
+                expected = formats.count_lines(path, options)
                 db.execute("UPDATE batches SET state = 'coding', expected = ? WHERE id = ?", [expected, number])
-            notes = _reading_notes(source, batch)
-            # The output is thrown away. Writing it shows, before anyone reviews, that the download will work.
-            formats.code_file(source, batches.output_path(source, output), code, options)
+            for certificates in source.batches(_STEP):
+                self._code_step(lines_of(certificates), appender)
+            notes = [batches.without_folder(note, path.parent) for note in source.notes]
         if not appender.count:
             raise IcdseqError(f"{batch.name}: holds no lines to code")
         with self._database.transaction() as db:
             db.execute("UPDATE batches SET state = 'ready', notes = ? WHERE id = ?", [json.dumps(notes), number])
 
-    def _code_step(self, lines: list[Line], appender: Appender) -> list[CodedLine]:
+    def _code_step(self, lines: list[Line], appender: Appender) -> None:
         if self._is_stopping.is_set():
             raise _Stopping
         if appender.count + len(lines) > MOST_BATCH_LINES:
@@ -93,23 +88,3 @@ class Worker:
         rows = list(map(appender.row, lines, answers, strict=False))
         with self._database.transaction() as db:
             appender.store(db, rows)
-        return answers
-
-
-def _reading_notes(source: Path, batch: Batch) -> list[str]:
-    """Also refuses a companion that the reader would pass over, since sex and age would be missing unnoticed."""
-    with open_input(source, batches.read_options(batch)) as opened:
-        for unused in set(source.parent.iterdir()) - {source, *opened.files}:
-            raise IcdseqError(f"{unused}: is not the Ident file of {source}; upload the input alone, or with its own")
-        return [batches.without_folder(note, source.parent) for note in opened.notes]
-
-
-def _steps(lines: list[Line]) -> Iterator[list[Line]]:
-    step: list[Line] = []
-    for certificate in certificates(lines):
-        step += certificate
-        if len(step) >= _STEP:
-            yield step
-            step = []
-    if step:
-        yield step

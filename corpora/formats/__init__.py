@@ -1,26 +1,30 @@
-"""Read and write every file format over the same records. docs/formats.md is the reference."""
+"""Read any file as certificates, and write them back with their results. docs/formats.md is the reference."""
 
-from icdseq.corpora.formats.coding import Written, batches_to_code, code_file
-from icdseq.corpora.formats.corpus import Corpus, read_corpus, read_dictionary
-from icdseq.corpora.formats.frames import code_frame
-from icdseq.corpora.formats.inputs import count_lines
+from icdseq.corpora.formats.corpus import Corpus, read_corpus, read_dictionary, read_lines, read_run
+from icdseq.corpora.formats.inputs import count_lines, open_input
 from icdseq.corpora.formats.options import FORMATS, TABLE_FORMATS, ReadOptions
-from icdseq.corpora.formats.reading import read_lines, read_run
-from icdseq.corpora.formats.writing import write_table
+from icdseq.corpora.formats.reading import open_frame, open_texts
+from icdseq.corpora.formats.source import MissingColumn, Source
+from icdseq.corpora.formats.tables.results import coded_frame
+from icdseq.corpora.formats.writing import Written, write_coded, write_table
 
 __all__ = [
     "FORMATS",
     "TABLE_FORMATS",
     "Corpus",
+    "MissingColumn",
     "ReadOptions",
+    "Source",
     "Written",
-    "batches_to_code",
-    "code_file",
-    "code_frame",
+    "coded_frame",
     "count_lines",
+    "open_frame",
+    "open_input",
+    "open_texts",
     "read_corpus",
     "read_dictionary",
     "read_lines",
     "read_run",
+    "write_coded",
     "write_table",
 ]

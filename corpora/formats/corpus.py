@@ -1,22 +1,24 @@
-"""A file or a folder as one set of lines to train on or to score against."""
+"""A file or a folder, read whole, to train on or to score against."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import dictionaries, folders, names, parallel
-from icdseq.corpora.formats.columns import MissingColumn
-from icdseq.corpora.formats.options import ReadOptions
-from icdseq.corpora.formats.reading import DEFAULT_OPTIONS, open_lines
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
-from icdseq.corpora.formats.sources import IdentOnly
-from icdseq.corpora.records import Line, certificates
+from icdseq.corpora.formats import dictionaries, folders
+from icdseq.corpora.formats.exchange import clef, fairseq
+from icdseq.corpora.formats.inputs import leaving_out
+from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
+from icdseq.corpora.formats.reading import open_file
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source, first_readings, gathered
+from icdseq.corpora.records import Certificate, Line, lines_of
 
 
 @dataclass
 class Corpus:
-    lines: list[Line] = field(default_factory=list)
+    certificates: list[Certificate] = field(default_factory=list)
     dictionary: list[Line] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """Every file that was used."""
@@ -25,107 +27,104 @@ class Corpus:
     unit: Literal["line", "certificate"] = "line"
     """What to score by, unless the user says otherwise."""
 
+    @cached_property
+    def lines(self) -> list[Line]:
+        return lines_of(self.certificates)
+
+
+def read_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Line]:
+    """The lines of a file in any format, with the codes that it gives them."""
+    return lines_of(read_whole(Path(path), options, "reference")[1])
+
+
+def read_run(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Line]:
+    """Like read_lines, with the codes of the `predicted` column where there is one. Text is optional."""
+    if fairseq.is_generated(path):
+        return [Line("", codes, row=row) for row, codes in enumerate(fairseq.read_hypotheses(path), 1)]
+    return lines_of(read_whole(path, options, "run")[1])
+
+
+def read_whole(path: Path, options: ReadOptions, purpose: Purpose) -> tuple[Source, list[Certificate]]:
+    """A raw CLEF file is joined with the other of its pair, which is added to the source's files."""
+    with open_file(path, options, purpose) as source:
+        found = clef.whole(source) if source.layout in CLEF_LAYOUTS else source.certificates
+        certificates = [Certificate(*certificate[:-1]) for certificate in found]  # The rows would fill the memory.
+    is_text = source.layout == "raw" and "codes" not in source.columns
+    words = (folders.BRUTES, folders.CALCULEES) if is_text else (folders.CALCULEES, folders.BRUTES)
+    if (is_text or source.layout == "submission") and (pair := folders.beside(path, *words)):
+        with open_file(pair, options.for_neighbour(), "reference") as other:
+            texts, codes = (certificates, clef.whole(other)) if is_text else (clef.whole(other), certificates)
+            certificates = list(clef.joined(texts, codes))
+        source.files += other.files
+        source.notes += other.notes
+    return source, certificates
+
 
 def read_dictionary(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Corpus:
     """The entries of a dictionary, or of a folder of them, in `Corpus.dictionary`."""
-    path = Path(path)
-    files = [path]
-    if path.is_dir():
-        files = folders.of_language(path, folders.data_files(path), options.lang)
-        if any(file.parent.name.lower() == "dictionaries" or names.is_called(file, names.BRUTES) for file in files):
-            files = [file for file in files if names.is_dictionary(file)]
-    corpus = Corpus()
+    files, corpus = folders.data_files(path, options.lang) if path.is_dir() else [path], Corpus()
+    if path.is_dir() and any(
+        f.parent.name.lower() == "dictionaries" or folders.is_called(f, folders.BRUTES) for f in files
+    ):
+        files = list(filter(folders.is_dictionary, files))
     _add_dictionaries(corpus, files, options)
-    if not corpus.dictionary:
+    if not corpus.files:
         raise IcdseqError(f"{path}: holds no dictionary entry, that is, a text with its code")
     return corpus
 
 
 def read_corpus(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = "training") -> Corpus:
     """The lines and dictionaries of a file or folder. Of the task's tree, only one part: `training` or `test`."""
-    path, corpus = Path(path), Corpus()
-    if pair := parallel.parallel_pair(path):
-        return Corpus(list(parallel.read_parallel(*pair, options.lang)), files=list(pair))
-    if not path.is_dir():
-        if dictionaries.is_only_a_dictionary(path, options):
-            return read_dictionary(path, options)
-        _add_certificates(corpus, [_read_file(path, options)])
-        return corpus
-    listing = folders.list_folder(path, options.lang, part)
-    corpus.notes += listing.notes
-    read: list[tuple[Source, list[Line]]] = []
-    for file in sorted(listing.certificates, key=lambda file: not names.is_called(file, names.BRUTES)):
-        if any(file in source.files for source, _ in read):
-            continue
-        try:
-            if dictionaries.is_only_a_dictionary(file, options):
-                listing.dictionaries.append(file)
-            else:
-                read.append(_read_file(file, options))
-        except IdentOnly:
-            continue
-        except MissingColumn as error:
-            corpus.notes.append(f"left out {error}")
+    if pair := fairseq.parallel_pair(path):
+        return Corpus([Certificate([line]) for line in fairseq.read_parallel(*pair, options.lang)], files=list(pair))
+    if not path.is_dir() and dictionaries.is_only_a_dictionary(path, options):
+        return read_dictionary(path, options)
+    corpus = Corpus()
+    files = folders.part_files(path, options.lang, part, corpus.notes) if path.is_dir() else []
+    lists = [file for file in files if folders.is_dictionary(file) or dictionaries.is_only_a_dictionary(file, options)]
+    read = [] if files else [read_whole(path, options, "reference")]
+    for file in sorted(files, key=lambda file: not folders.is_called(file, folders.BRUTES)):
+        if file not in lists and not any(file in source.files for source, _ in read):
+            with leaving_out(corpus.notes):
+                read.append(read_whole(file, options, "reference"))
     _add_certificates(corpus, read)
-    _add_dictionaries(corpus, listing.dictionaries, options.for_neighbour())
-    if not corpus.lines and not corpus.dictionary:
+    _add_dictionaries(corpus, lists, options.for_neighbour())
+    if files and not corpus.certificates and not corpus.dictionary:
         raise IcdseqError("; ".join([f"{path}: holds no lines", *corpus.notes[:1]]))
     return corpus
 
 
-def _read_file(path: Path, options: ReadOptions) -> tuple[Source, list[Line]]:
-    with open_lines(path, options, "reference") as (source, stream):
-        lines = list(stream)
-    if source.layout not in CLEF_LAYOUTS and all(line.certificate and line.number is not None for line in lines):
-        places: dict[str, int] = {}
-        lines.sort(key=lambda line: (places.setdefault(line.certificate, len(places)), line.number))
-    return source, lines
-
-
-def _add_certificates(corpus: Corpus, read: list[tuple[Source, list[Line]]]) -> None:
+def _add_certificates(corpus: Corpus, read: list[tuple[Source, list[Certificate]]]) -> None:
     """Take each certificate once, from the file that says most about it."""
 
-    def worth(item: tuple[Source, list[Line]]) -> tuple[bool, ...]:
-        source, lines = item
-        return any(line.text for line in lines), any(line.codes for line in lines), source.layout == "aligned"
+    def worth(item: tuple[Source, list[Certificate]]) -> tuple[bool, ...]:
+        lines = lines_of(item[1])
+        return any(line.text for line in lines), any(line.codes for line in lines), item[0].layout == "aligned"
 
     seen: set[object] = set()
-    for source, lines in sorted(read, key=worth, reverse=True):
-        kept, repeated = (lines, 0) if len(read) == 1 else _unseen(source, lines, seen)
-        if repeated:
-            corpus.notes.append(f"{source.name}: {repeated:,} certificate(s) were already read from another file")
+    for source, found in sorted(read, key=worth, reverse=True) if len(read) > 1 else read:
+        is_clef = source.layout in CLEF_LAYOUTS
+        kept = found if is_clef else list(_in_order(found))
+        if len(read) > 1:
+            kept = list(first_readings(source.name, kept, seen, corpus.notes, by_key=is_clef))
         corpus.notes += source.notes
-        corpus.lines += kept
-        if kept or not repeated:
-            corpus.files += source.files
+        corpus.certificates += kept
+        corpus.files += source.files if kept or not found else []
         if source.layout in ("raw", "submission") and kept:
             corpus.unit = "certificate"
 
 
-def _unseen(source: Source, lines: list[Line], seen: set[object]) -> tuple[list[Line], int]:
-    """Two tables may well number their certificates alike, so outside CLEF the text must match too."""
-    kept, keys, repeated = [], set(), 0
-    for group in certificates(lines):
-        texts = () if source.layout in CLEF_LAYOUTS else tuple(line.text for line in group)
-        key = (group[0].lang, group[0].certificate, texts)
-        if key in seen:
-            repeated += 1
-            continue
-        kept += group
-        if group[0].certificate:
-            keys.add(key)
-    seen |= keys
-    return kept, repeated
+def _in_order(found: list[Certificate]) -> Iterator[Certificate]:
+    """Lines with no key or number are matched with a run by position, so then nothing moves."""
+    if not all(line.certificate and line.number is not None for line in lines_of(found)):
+        return iter(found)
+    return (each._replace(lines=sorted(each.lines, key=lambda line: line.number or 0)) for each in gathered(found))
 
 
 def _add_dictionaries(corpus: Corpus, files: list[Path], options: ReadOptions) -> None:
     """The task's tree holds the same dictionary under raw and aligned, so a file's entries count once."""
-    seen: set[Line] = set()
     for file in files:
-        entries = dictionaries.read_entries(file, options, corpus.notes)
-        if len(files) > 1:
-            keys = [Line(entry.text, entry.codes, lang=entry.lang) for entry in entries]
-            entries = [entry for entry, key in zip(entries, keys, strict=True) if key not in seen]
-            seen.update(keys)
-        corpus.dictionary += entries
-        corpus.files.append(file)
+        if (entries := dictionaries.read_entries(file, options, corpus.notes)) is not None:
+            seen = {(entry.text, entry.codes, entry.lang) for entry in corpus.dictionary}
+            corpus.dictionary += [entry for entry in entries if (entry.text, entry.codes, entry.lang) not in seen]
+            corpus.files.append(file)

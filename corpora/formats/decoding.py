@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.options import MAX_ROW
+from icdseq.corpora.errors import IcdseqError, row_error
+from icdseq.corpora.formats.options import MAX_ROW, ReadOptions
 from icdseq.corpora.records import language
 
 _BLOCK = 1 << 20
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_NOT_ASCII = bytes(range(128, 256))
+_NUL = "a NUL byte; the file is damaged, binary, or UTF-16 with no byte-order mark; save it as UTF-8 text or xlsx"
 _CODE_PAGES = {
     "cp1252": "af br ca cy da de en es eu fi fo fr ga gl id is it la lb ms nb nl nn no pt sv sw tl",
     "cp1250": "bs cs hr hu pl ro sk sl sq",
@@ -38,68 +40,69 @@ def code_page(lang: str | None) -> str | None:
 
 
 class Text:
-    """A file's lines with their line ends. The encoding is settled at the first line that is not ASCII."""
+    """A file's lines with their line ends. The encoding is settled at the first block that is not ASCII."""
 
-    def __init__(self, file: BinaryIO, name: str, lang: str | None, start: bytes = b"", limit: int = MAX_ROW) -> None:
+    def __init__(self, file: BinaryIO, name: str, options: ReadOptions, start: bytes, limit: int = MAX_ROW) -> None:
         """`start` is what has already been read from the file."""
-        self.name = name
-        self.encoding = "ascii"
-        self.byte_order_mark = ""
-        self._lang = lang
+        self.name, self.byte_order_mark = name, ""
+        self.encoding = _UTF_16.get(start[:2]) or _codec(options.encoding or "ascii")
+        self._page = None if options.encoding else code_page(options.lang)
         self.lines: Iterator[str] = chain.from_iterable(self._blocks(file, start, limit))
 
     def _blocks(self, file: BinaryIO, start: bytes, limit: int) -> Iterator[list[str]]:
         decoder = codecs.getincrementaldecoder(self.encoding)()
-        rest, rows = "", 0
-        while True:
-            block, start = start + file.read(_BLOCK) + file.readline(_BLOCK), b""
+        rest, row = "", 1
+        while block := start + file.read(_BLOCK) + file.readline(_BLOCK):
             if self.encoding == "ascii" and not block.isascii():
-                self.encoding = self._encoding_of(block, rows)
+                self.encoding = _detected(block, self._page)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
-            try:
-                text = rest + decoder.decode(block, final=not block)
-            except UnicodeDecodeError as error:
-                row = rows + error.object.count(b"\n", 0, error.start) + 1
-                raise IcdseqError(
-                    f"{self.name}, row {row}: not valid {codecs.lookup(self.encoding).name}; "
-                    "the file is cut short, damaged or mixes encodings"
-                ) from None
-            if not rows and text.startswith("\ufeff"):
+            text, start = rest + self._decoded(decoder, block, row), b""
+            if row == 1 and text.startswith("\ufeff"):
                 self.byte_order_mark, text = "\ufeff", text.lstrip("\ufeff")
             if "\0" in text:
-                raise self._not_text(rows + text.count("\n", 0, text.index("\0")) + 1)
+                raise row_error(self.name, row + text.count("\n", 0, text.index("\0")), _NUL)
             lines = io.StringIO(text, newline="").readlines()
             if lines and len(lines[0]) > limit:
-                raise IcdseqError(f"{self.name}, row {rows + 1}: longer than the limit of {limit:,} characters")
-            rest = lines.pop() if block and lines and not lines[-1].endswith("\n") else ""
-            rows += len(lines)
+                raise row_error(self.name, row, f"longer than the limit of {limit:,} characters")
+            rest = lines.pop() if lines and not lines[-1].endswith("\n") else ""
+            row += len(lines)
             yield lines
-            if not block:
-                return
+        self._decoded(decoder, b"", row)
+        yield [rest] if rest else []
 
-    def _encoding_of(self, block: bytes, rows: int) -> str:
-        from charset_normalizer import from_bytes
+    def _decoded(self, decoder: codecs.IncrementalDecoder, block: bytes, row: int) -> str:
+        try:
+            if self.encoding == self._page and (found := _utf_8_letters(block, self.encoding)):
+                block.decode()  # This fails at the stray byte, unless that was in an earlier block.
+                raise UnicodeDecodeError(self.encoding, block, block.index(found), 0, "")
+            return decoder.decode(block, final=not block)
+        except UnicodeDecodeError as error:
+            advice = "give --lang or --encoding if it is not Unicode; otherwise it is damaged or mixes encodings"
+            cause = _NUL if b"\0" in block else f"not valid {error.encoding}; {advice}"
+            raise row_error(self.name, row + error.object.count(b"\n", 0, error.start), cause) from None
 
-        if block[:2] in _UTF_16:
-            return _UTF_16[block[:2]]
-        if b"\0" in block:
-            raise self._not_text(rows + block.count(b"\n", 0, block.index(0)) + 1)
-        # One line decides, so that a stray byte later in a UTF-8 file is reported and does not garble the rest.
-        sample = next(re.finditer(rb"[\x80-\xff][^\r\n]*", block))[0]
-        if len(sample) > _BLOCK // 2:
-            sample = sample[: sample.rfind(b" ")]
-        page = code_page(self._lang)
-        allowed = ["utf_8", page] if page else ["utf_8"]
-        matches = from_bytes(sample, cp_isolation=allowed, threshold=float("inf"), preemptive_behaviour=False)
-        for encoding in allowed:
-            if any(encoding in match.could_be_from_charset for match in matches):
-                return encoding
-        if self._lang:
-            raise IcdseqError(f"{self.name}: neither Unicode nor in a code page of {self._lang!r}; save it as UTF-8")
-        raise IcdseqError(f"{self.name}: not Unicode; give its language with --lang, or save it as UTF-8")
 
-    def _not_text(self, row: int) -> IcdseqError:
-        return IcdseqError(
-            f"{self.name}, row {row}: a NUL byte; the file is damaged, binary, compressed, "
-            "or UTF-16 with no byte-order mark; save it as UTF-8 text or xlsx"
-        )
+def _codec(name: str) -> str:
+    """The encoding in a form that writes no byte-order mark of its own."""
+    try:
+        "".encode(name)
+    except LookupError, ValueError:
+        raise IcdseqError(f"unknown encoding {name!r}; give one such as utf-8, cp1252 or cp850") from None
+    name = codecs.lookup(name).name
+    return {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(name, name)
+
+
+def _detected(block: bytes, page: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    sample = block if len(block) < 2 * _BLOCK else block.rstrip(_NOT_ASCII)  # A long line may be cut in a character.
+    allowed = ["utf_8", page] if page else ["utf_8"]
+    matches = from_bytes(sample, cp_isolation=allowed, threshold=float("inf"), preemptive_behaviour=False)
+    return next((each for each in allowed if any(each in match.could_be_from_charset for match in matches)), "utf_8")
+
+
+def _utf_8_letters(block: bytes, page: str) -> bytes | None:
+    """Letters of a code page that are written in UTF-8. The page would accept them too, and make "Ã¨" of "è"."""
+    letters = set(_NOT_ASCII.decode(page, "ignore"))
+    runs = dict.fromkeys(re.findall(rb"[\x80-\xff][\x80-\xff]+", block))
+    return next((run for run in runs if letters.issuperset(run.decode(errors="replace"))), None)

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from icdseq.corpora.errors import IcdseqError
 
 TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 FORMATS = (*TABLE_FORMATS, "txt", "clef", "iris", "ije", "fhir")
-SUFFIXES = {f".{name}": name for name in TABLE_FORMATS} | {
-    ".tab": "tsv",
-    ".xlsm": "xlsx",
-    ".ndjson": "jsonl",
-    ".json": "fhir",
-    ".txt": "txt",
-    ".ije": "ije",
-    ".mor": "ije",
+_OTHER_SUFFIXES = {"tsv": "tab", "xlsx": "xlsm xls ods", "jsonl": "ndjson", "fhir": "json", "ije": "ije mor"}
+SUFFIXES = {f".{name}": name for name in (*TABLE_FORMATS, "txt")} | {
+    f".{suffix}": name for name, suffixes in _OTHER_SUFFIXES.items() for suffix in suffixes.split()
 }
 
 MAX_TEXT = 1_000_000
@@ -44,6 +40,8 @@ class ReadOptions:
     """The user's column name for a role. An empty name leaves the role without a column."""
     code_separator: str = " "
     """Written between the codes of an Iris CodeLine."""
+    encoding: str | None = None
+    """The encoding of a text file, where it is neither Unicode nor the language's code page."""
 
     def __post_init__(self) -> None:
         if not self.code_separator or any(mark.isalnum() or mark in '"\r\n.' for mark in self.code_separator):
@@ -54,11 +52,18 @@ class ReadOptions:
         return replace(self, format=None, columns={})
 
 
-def known_format(name: str) -> str:
-    name = name.strip().lower()
-    if name not in FORMATS:
-        raise IcdseqError(f"unknown format {name!r}; the formats are {', '.join(FORMATS)}")
-    return name
+DEFAULT_OPTIONS = ReadOptions()
+
+
+def unzipped(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def named_format(path: Path, asked: str | None) -> str | None:
+    """The format that the user asked for, outright or by the file's name."""
+    if asked and asked.strip().lower() not in FORMATS:
+        raise IcdseqError(f"unknown format {asked!r}; the formats are {', '.join(FORMATS)}")
+    return asked.strip().lower() if asked else SUFFIXES.get(unzipped(path).suffix.lower())
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:

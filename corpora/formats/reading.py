@@ -1,63 +1,139 @@
-"""The lines of one file."""
+"""Open one file as certificates. Its first bytes and its name tell its format, and its header tells its layout."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from icdseq.corpora.formats import clef, names, parallel
-from icdseq.corpora.formats.columns import missing_column
-from icdseq.corpora.formats.options import ReadOptions
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source
-from icdseq.corpora.formats.sources import open_source
-from icdseq.corpora.records import Line
+from icdseq.corpora.errors import IcdseqError, row_error
+from icdseq.corpora.formats import folders
+from icdseq.corpora.formats.decoding import Text
+from icdseq.corpora.formats.exchange import clef, fhir, ije
+from icdseq.corpora.formats.options import MAX_JSON, ReadOptions, named_format
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Purpose, Source, Table
+from icdseq.corpora.formats.streams import Stream, reading
+from icdseq.corpora.formats.tables import cells, columns, delimited, json_lines, parquet, rows, workbook
+from icdseq.corpora.records import Certificate, Line
+from icdseq.corpora.text import plain
 
-DEFAULT_OPTIONS = ReadOptions()
-
-
-class OpenLines(NamedTuple):
-    source: Source
-    lines: Iterator[Line]
-
-
-def read_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Line]:
-    """The lines of a file in any format, with the codes that it gives them."""
-    with open_lines(Path(path), options, "reference") as (_, lines):
-        yield from lines
+if TYPE_CHECKING:
+    import pandas
 
 
-def read_run(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Line]:
-    """Like read_lines, with the codes of the `predicted` column where there is one. Text is optional."""
-    if parallel.is_generated(Path(path)):
-        yield from (Line("", codes, row=row) for row, codes in enumerate(parallel.read_hypotheses(Path(path)), 1))
-        return
-    with open_lines(Path(path), options, "run") as (source, lines):
-        if source.layout == "table" and source.table and "codes" not in source.columns:
-            raise missing_column(source.name, source.table.header, "predicted")
-        yield from lines
+class IdentOnly(MissingColumn):
+    """An Ident table was given in place of the table of lines."""
 
 
 @contextmanager
-def open_lines(path: Path, options: ReadOptions, purpose: Purpose) -> Iterator[OpenLines]:
-    with open_source(path, options, purpose) as source:
-        if source.layout in CLEF_LAYOUTS:
-            yield OpenLines(source, _clef_lines(source, path, options))
-        else:
-            yield OpenLines(source, (line for _, lines in source.records for line in lines))
+def open_file(path: Path, options: ReadOptions, purpose: Purpose) -> Iterator[Source]:
+    """The certificates of a file, with what the Ident table beside it says about them."""
+    options, files = folders.with_language(path, options), [path]
+    with ExitStack() as opened:
+        found = read_content(opened.enter_context(reading(path)), options)
+        if isinstance(found, Table):
+            layout = _checked_layout(found, path, options, purpose)
+            word = {"iris": folders.MEDCOD, "raw": folders.BRUTES}.get(layout)
+            if word and not found.ident and (ident := folders.beside(path, word, folders.IDENT)):
+                found.ident = opened.enter_context(open_table(ident, options.for_neighbour()))
+                files.append(ident)
+            found = _table_source(found, options, purpose)
+        found.files, found.options = files, options
+        yield found
 
 
-def _clef_lines(source: Source, path: Path, options: ReadOptions) -> Iterator[Line]:
-    """Join a raw file with the other of its pair, which is added to the source's files."""
-    pair = None
-    if source.layout == "submission":
-        pair = names.beside(path, names.CALCULEES, names.BRUTES)
-    elif source.layout == "raw" and "codes" not in source.columns:
-        pair = names.beside(path, names.BRUTES, names.CALCULEES)
-    own = clef.gather(source)
-    if pair is None:
-        return clef.in_order(own)
-    with open_source(pair, options.for_neighbour(), "reference") as other:
-        theirs = clef.gather(other)
-    source.files += other.files
-    source.notes += other.notes
-    return clef.joined(own, theirs) if source.layout == "raw" else clef.joined(theirs, own)
+@contextmanager
+def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
+    with reading(path) as stream:
+        if not isinstance(table := read_content(stream, options), Table):
+            raise IcdseqError(f"{stream.name}: not a table with a header row")
+        yield table
+
+
+def open_frame(frame: pandas.DataFrame, options: ReadOptions, purpose: Purpose = "coding") -> Source:
+    values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return _table_source(Table("DataFrame", "frame", list(map(str, frame)), enumerate(values, 1)), options, purpose)
+
+
+def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
+    """Lines that stand alone."""
+
+    def certificates() -> Iterator[Certificate]:
+        for row, text in enumerate(texts, 1):
+            try:
+                line = tuple.__new__(Line, (cells.read_text(text), None, "", None, lang, None, None, (), (), row, ""))
+            except IcdseqError as error:
+                raise row_error(name, row, error) from None
+            yield tuple.__new__(Certificate, ((line,), "", *rows.UNKNOWN, ((text,),)))
+
+    return Source(name, "lines", certificates())
+
+
+def read_content(stream: Stream, options: ReadOptions) -> Table | Source:
+    """A table, or the certificates of a format that has no columns."""
+    name, start, format = stream.name, stream.start, named_format(stream.path, options.format)
+    is_text = format in (None, "txt", "csv", "tsv")
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (format == "xlsx" and start[:4] != b"PAR1"):
+        return workbook.read_workbook(stream.rewound(), name, options.columns)
+    if start.startswith(b"PAR1\x15") or format == "parquet":
+        return parquet.read_parquet(stream.rewound(), name)
+    if format in ("jsonl", "fhir") or (is_text and re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:', start)):
+        return _json_content(stream, options, is_fhir=bool(options.format) and format == "fhir")
+    if is_text and re.match(rb"(\xef\xbb\xbf)?\s*(<\?xml|<html|<!DOCTYPE|<Bundle|%PDF-)", start):
+        raise IcdseqError(f"{name}: XML, HTML and PDF are not read; save a table as CSV, and FHIR as JSON")
+    text = Text(stream.file, name, replace(options, lang=options.lang or "en") if format == "ije" else options, start)
+    head = list(islice(text.lines, columns.HEADER_ROWS))
+    if format == "ije" or (format in (None, "txt") and head and ije.looks_like_ije(head[0])):
+        return ije.read_ije(text, chain(head, text.lines), options.lang)
+    header = delimited.find_header(head, options.columns)
+    if format in (None, "txt") and not any(options.columns.values()) and not _is_surely_header(header, head):
+        return open_texts(name, (line.rstrip("\r\n") for line in chain(head, text.lines)), options.lang)
+    if format not in ("csv", "tsv"):
+        format = "tsv" if header.delimiter in ("\t", delimited.ONE_COLUMN) else "csv"
+    return delimited.read_delimited(text, head, header, format)
+
+
+def _json_content(stream: Stream, options: ReadOptions, is_fhir: bool) -> Table | Source:
+    def values() -> json_lines.Values:
+        file = stream.rewound()
+        return json_lines.read_values(Text(file, stream.name, options, file.read(2), MAX_JSON))
+
+    first = list(islice(rest := values(), 1))
+    if is_fhir or any(isinstance(value, dict) and "resourceType" in value for _, value in first):
+        return fhir.read_fhir(stream.name, chain(first, rest), options.lang)
+    return json_lines.json_table(stream.name, chain(first, rest), values)
+
+
+def _is_surely_header(header: delimited.Header, head: list[str]) -> bool:
+    """A plain line may read "cause, unknown" or "hepatitis, a, b", and none may be lost as a header or a title."""
+    if not header.known or (header.known == 1 and any(map(str.strip, head[: header.place]))):
+        return False
+    if len(header.cells) == 1:
+        return columns.has_text_column(header.cells, {}) or plain(header.cells[0]) in ("codes", "predicted")
+    like_prose = f"{header.delimiter} " in head[header.place] and header.delimiter != "\t"
+    return not like_prose or "text" in map(plain, header.cells) or header.known == len(header.cells)
+
+
+def _checked_layout(table: Table, path: Path, options: ReadOptions, purpose: Purpose) -> str:
+    """Refuse a table that is not what its name or --input-format says."""
+    layout, names = columns.exchange_layout(table.header), set(map(plain, table.header))
+    format, found = named_format(path, options.format), columns.columns_found(table.header)
+    if not layout and names & {"primcausecode", "uccode"} and not names & {"text", "textline", "rawtext", "ia"}:
+        raise IdentOnly(f"{table.name}: an Ident table holds no text; give the CausesBrutes or MedCod file beside it")
+    if format == "iris" and layout != "iris":
+        raise IcdseqError(f"{table.name}: a MedCod table needs CertificateKey and LineNb. {found}")
+    is_called_clef = folders.is_called(path, folders.BRUTES, folders.CALCULEES, folders.ALIGNED) and "text" not in names
+    if layout not in CLEF_LAYOUTS and (format == "clef" or is_called_clef):
+        raise IcdseqError(f"{table.name}: a CLEF file needs DocID, LineID, and RawText or ICD10. {found}")
+    if layout == "submission" and purpose == "coding":
+        raise MissingColumn(f"{table.name}: holds codes but no text; give the CausesBrutes file")
+    return layout or ""
+
+
+def _table_source(table: Table, options: ReadOptions, purpose: Purpose) -> Source:
+    source = rows.table_source(table, options, purpose)
+    if source.layout == "aligned" and purpose == "coding":
+        source.certificates = clef.each_line_once(source, source.certificates, in_order=False)
+    return source

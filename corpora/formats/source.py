@@ -1,14 +1,21 @@
-"""An open input. A Table is bare cells; a Source knows which lines they hold."""
+"""An open input. A Table is bare cells; a Source gives the certificates that they hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
-from icdseq.corpora.formats.options import MAX_TEXT
-from icdseq.corpora.records import PART_II, CodedLine, Line
+from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
+from icdseq.corpora.records import PART_II, Certificate, Line
+
+BATCH_LINES = 20_000
+BATCH_CHARACTERS = 8_000_000
+"""Long lines make smaller batches."""
+NO_LINES = "certificate(s) have no cause of death, and so no line"
 
 Purpose = Literal["reference", "run", "coding"]
 """Whether a table's codes come from `codes`, from `predicted`, or are not needed."""
@@ -20,10 +27,9 @@ CLEF_LAYOUTS = ("raw", "aligned", "submission")
 Row = tuple[int, list[Any]]
 """A row's place in its file, counted from 1, and its cells."""
 
-Record = tuple[Any, Sequence[Line]]
-"""What the file holds (a row's cells, an IJE record, a FHIR bundle) and the lines in it."""
 
-CodedRecord = tuple[Any, Sequence[Line], Sequence[CodedLine]]
+class MissingColumn(IcdseqError):
+    """The table is not one of certificates, or the user must name a column."""
 
 
 @dataclass
@@ -41,46 +47,138 @@ class Table:
     """A delimited file's text up to the end of its header."""
     types: Mapping[int, Any] = field(default_factory=dict)
     """A Parquet file's column types."""
-    sheet: str = ""
-    """A workbook's sheet. The fields below are set with it."""
-    header_row: int = 1
-    file: BinaryIO | None = None
+    place: tuple[BinaryIO, str, int] | None = None
+    """In an xlsx workbook: the file, the sheet and the header's row."""
     ident: Table | None = None
+    """A workbook's Ident sheet."""
 
 
 @dataclass
 class Source:
     name: str
     layout: Layout
-    records: Iterator[Record]
+    certificates: Iterator[Certificate]
+    """In the file's order. From a table, each has its rows as `original`."""
     notes: list[str] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
+    """What the user should know; complete once the certificates are read."""
     table: Table | None = None
     columns: Mapping[str, int] = field(default_factory=dict)
     """The table's column for each role."""
     text: Text | None = None
+    files: list[Path] = field(default_factory=list)
+    """The input, then the files that belong with it."""
+    options: ReadOptions = DEFAULT_OPTIONS
     parts: int = 1
-    """How many files the records come from."""
+    """How many files the certificates come from."""
+
+    @property
+    def header(self) -> list[str]:
+        return self.table.header if self.table else []
+
+    def batches(self, size: int = BATCH_LINES) -> Iterator[list[Certificate]]:
+        """Whole certificates, of about `size` lines together."""
+        batch, lines, characters = [], 0, 0
+        for certificate in self.certificates:
+            batch.append(certificate)
+            lines += len(certificate.lines) or 1
+            for line in certificate.lines:
+                characters += len(line.text)
+            if lines >= size or characters >= BATCH_CHARACTERS:
+                yield batch
+                batch, lines, characters = [], 0, 0
+        if batch:
+            yield batch
 
 
-def row_error(name: str, row: int, cause: object) -> IcdseqError:
-    return IcdseqError(f"{name}, row {row}: {cause}")
+def first_known(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """For each field, the first value that the rows of one certificate give."""
+    if facts.count(facts[0]) == len(facts):
+        return facts[0]
+    return tuple(next((v for v in values if v not in (None, "")), values[0]) for values in zip(*facts, strict=True))
 
 
-def too_long(name: str, row: int) -> IcdseqError:
-    return row_error(name, row, f"the text is longer than the limit of {MAX_TEXT:,} characters")
+def gathered(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
+    """One certificate for each key, wherever its rows stand in the file."""
+    found: dict[object, list[Certificate]] = {}
+    for place, piece in enumerate(pieces):
+        found.setdefault(piece.key or place, []).append(piece)
+    for own in found.values():
+        if len(own) > 1:
+            lines, rows = (
+                [line for one in own for line in one.lines],
+                [row for one in own for row in one.original or ()],
+            )
+            own[0] = Certificate(lines, *first_known([piece[1:] for piece in own]))._replace(original=rows)
+        yield own[0]
+
+
+def first_readings(
+    name: str, certificates: Iterable[Certificate], seen: set[object], notes: list[str], by_key: bool = False
+) -> Iterator[Certificate]:
+    """Those that no earlier file had. Files may number theirs alike, so unless `by_key` the lines must match too."""
+    own, repeats = set(), 0
+    for each in certificates:
+        lines = () if by_key else tuple(line.text or line.codes for line in each.lines)
+        identity = (each.key, each.lines[0].lang if each.lines else None, lines)
+        if each.key and identity in seen:
+            repeats += 1
+        else:
+            own.add(identity)
+            yield each
+    seen |= own
+    notes += counted(name, repeats, "certificate(s) were already read from another file")
+
+
+def duplicate_key(name: str, row: int, earlier: int) -> IcdseqError:
+    return row_error(name, row, f"duplicate key: row {earlier} has the same certificate and line")
+
+
+def with_unique_keys(name: str, certificates: Iterable[Certificate]) -> Iterator[Certificate]:
+    """Keep 16 bytes a line, and compare them whenever their number has grown fourfold and at the end."""
+    hashes, rows, next_check = array("q"), array("q"), 10_000
+    for certificate in certificates:
+        for line in certificate.lines if certificate.key else ():
+            if line.number is not None:
+                hashes.append(hash((line.lang, line.certificate, line.number)))
+                rows.append(line.row)
+        if len(hashes) >= next_check:
+            _check_unique(name, hashes, rows)
+            next_check *= 4
+        yield certificate
+    _check_unique(name, hashes, rows)
+
+
+def repeated_hashes(hashes: array[int]) -> set[int]:
+    import numpy as np
+
+    ordered = np.sort(np.frombuffer(hashes, np.int64))
+    return set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
+
+
+def _check_unique(name: str, hashes: array[int], rows: array[int]) -> None:
+    if repeated := repeated_hashes(hashes):
+        place = next(at for at, key in enumerate(hashes) if key in repeated)
+        raise duplicate_key(name, rows[hashes.index(hashes[place], place + 1)], rows[place])
 
 
 def line_place(name: str, line: Line, format: str) -> int:
     """The line's number, for a format that cannot do without a certificate and a line of 1 to 6."""
     if not line.certificate or line.number is None or not 1 <= line.number <= PART_II:
-        raise row_error(name, line.row, f"{format} needs a certificate and a line of 1 to {PART_II}; write a table")
+        raise row_error(name, line.row, f"{format} needs a certificate and a line of 1 to {PART_II}")
     return line.number
 
 
-def blank_notes(name: str, certificates: int) -> list[str]:
-    return [f"{name}: {certificates:,} certificate(s) have no cause of death, and so no line"] if certificates else []
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Libraries raise all sorts of errors for a damaged file, and their messages may quote a cell."""
+    try:
+        yield
+    except IcdseqError:
+        raise
+    except Exception:
+        raise IcdseqError(f"{name}: not {kind}, or one that is damaged or cut short") from None
 
 
-def title_notes(name: str, rows: int) -> list[str]:
-    return [f"{name}: {rows} row(s) above the header were taken as a title"] if rows else []
+def counted(name: str, count: int, remark: str) -> list[str]:
+    """A note on how many there are of something, if there are any."""
+    return [f"{name}: {count:,} {remark}"] if count else []

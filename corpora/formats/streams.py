@@ -1,73 +1,66 @@
 """Open a path, or "-" for a standard stream, with errors that the user can act on."""
 
+import gzip
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from icdseq.corpora.atomic import atomic_path
+from icdseq.corpora.atomic import STANDARD, atomic_file
 from icdseq.corpora.errors import IcdseqError
 
 
-def is_standard(path: Path | None) -> bool:
-    return path is None or str(path) == "-"
+class Stream:
+    """An input's bytes, unzipped. `start` has been read from `file`, and is enough to tell a format by."""
 
+    def __init__(self, path: Path, name: str, file: BinaryIO, opened: ExitStack) -> None:
+        self.path, self.name, self.file, self.start, self._opened = path, name, file, file.read(256), opened
 
-def refuse_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output and output.is_file() and any(path and path.is_file() and output.samefile(path) for path in inputs):
-        raise IcdseqError(f"{output}: the output would replace an input file; choose another name")
-
-
-def input_name(path: Path) -> str:
-    return "standard input" if is_standard(path) else str(path)
+    def rewound(self) -> BinaryIO:
+        """The whole file, as often as it is asked for. A pipe is copied to a temporary file that has no name."""
+        if not self.file.seekable():
+            pipe, self.file = self.file, self._opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            self.file.write(self.start)
+            shutil.copyfileobj(pipe, self.file)
+        self.file.seek(0)
+        return self.file
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[BinaryIO]:
-    if is_standard(path):
-        yield sys.stdin.buffer
-        return
+def reading(path: Path) -> Iterator[Stream]:
+    name = "standard input" if path == STANDARD else str(path)
+    with ExitStack() as opened:
+        try:
+            file = sys.stdin.buffer if path == STANDARD else opened.enter_context(path.open("rb"))
+        except OSError as error:
+            raise IcdseqError(f"{name}: cannot be read: {error.strerror}") from None
+        try:
+            stream = Stream(path, name, file, opened)
+            if stream.start.startswith(b"\x1f\x8b"):
+                stream = Stream(path, name, cast(BinaryIO, gzip.open(stream.rewound())), opened)  # noqa: SIM115
+            yield stream
+        except gzip.BadGzipFile, zlib.error, EOFError:
+            raise IcdseqError(f"{name}: a gzip file that is damaged or cut short") from None
+
+
+@contextmanager
+def writing(output: Path, inputs: Sequence[Path]) -> Iterator[BinaryIO]:
+    """A file that appears only if the block succeeds, and is no more readable than the inputs."""
     try:
-        file = path.open("rb")
-    except OSError as error:
-        raise IcdseqError(f"{path}: cannot be read: {error.strerror}") from None
-    with file:
-        yield file
-
-
-@contextmanager
-def rewound(file: BinaryIO, start: bytes) -> Iterator[BinaryIO]:
-    """The whole file, of which `start` has been read. A pipe is copied to a temporary file that has no name."""
-    if file.seekable():
-        file.seek(0)
-        yield file
-        return
-    with tempfile.TemporaryFile() as copy:
-        copy.write(start)
-        shutil.copyfileobj(file, copy)
-        copy.seek(0)
-        yield copy
-
-
-@contextmanager
-def writing(output: Path | None) -> Iterator[BinaryIO]:
-    """A file that appears only if the block succeeds."""
-    try:
-        if output is None or is_standard(output):
+        if output == STANDARD:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif output.exists() and not output.is_file():
-            with output.open("wb") as file:  # A device or a named pipe must not be renamed over.
-                yield file
         else:
-            with atomic_path(output) as draft, draft.open("wb") as file:
+            is_special = output.exists() and not output.is_file()  # A device or a named pipe is not renamed over.
+            with output.open("wb") if is_special else atomic_file(output, inputs) as file:
                 yield file
-    except BrokenPipeError:
+    except BrokenPipeError, gzip.BadGzipFile:
         raise
     except OSError as error:
-        name = "standard output" if is_standard(output) else output
+        name = "standard output" if output == STANDARD else output
         raise IcdseqError(f"{name}: cannot be written: {error.strerror or error}") from None

@@ -1,51 +1,102 @@
-"""Write a table in any of its formats."""
+"""Write coded certificates, or any table, in the format that the user asked for."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import NamedTuple
 
+from icdseq.corpora.atomic import REVIEW_SUFFIX, STANDARD, check_output
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.cells import as_text
-from icdseq.corpora.formats.delimited import write_delimited
-from icdseq.corpora.formats.json_values import write_json_lines
-from icdseq.corpora.formats.options import SUFFIXES, TABLE_FORMATS, known_format
-from icdseq.corpora.formats.parquet import write_parquet
+from icdseq.corpora.formats import folders
+from icdseq.corpora.formats.exchange import clef, fhir, ije, iris
+from icdseq.corpora.formats.exchange.review import Review
+from icdseq.corpora.formats.options import TABLE_FORMATS, named_format
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
 from icdseq.corpora.formats.streams import writing
-from icdseq.corpora.formats.workbook import write_workbook
+from icdseq.corpora.formats.tables.results import Rows, write_results, write_rows
+from icdseq.corpora.records import CodedCertificate
 
-DELIMITERS = {"csv": ",", "tsv": "\t"}
+_WITH_REVIEW_TABLE = ("iris", "ije", "fhir")
 
 
-def named_format(output: Path | None, format: str | None) -> str | None:
-    """The format that the user asked for, outright or by the file's name. A .txt file is tab-separated."""
-    format = known_format(format) if format else SUFFIXES.get(output.suffix.lower()) if output else None
-    if output and not format and output.suffix.lower() in (".xls", ".ods", ".gz", ".zip", ".pdf", ".html", ".xml"):
-        raise IcdseqError(f"{output}: cannot write {output.suffix} files; the tables are {', '.join(TABLE_FORMATS)}")
-    return "tsv" if format == "txt" else format
+class Written(NamedTuple):
+    files: list[Path]
+    """The output, then its review table if it has one. Empty for standard output."""
+    notes: list[str]
+
+
+def write_coded(
+    source: Source,
+    coded: Iterable[CodedCertificate],
+    output: Path | None,
+    format: str | None = None,
+    protected: Sequence[Path] = (),
+) -> Written:
+    """Write a source's certificates as they come. None or "-" is standard output. No `protected` file is replaced."""
+    output = output or STANDARD
+    format = _output_format(source, output, format)
+    files = [] if output == STANDARD else [output]
+    if files and format in _WITH_REVIEW_TABLE and (output.is_file() or not output.exists()):
+        files.append(output.with_name(output.stem + REVIEW_SUFFIX))
+    for path in files or [output]:
+        check_output(path, [*source.files, *protected])
+    with (
+        writing(output, source.files) as file,
+        writing(files[1], source.files) if files[1:] else nullcontext() as table,
+    ):
+        review = Review(table)
+        if format in TABLE_FORMATS:
+            write_results(file, format, source, coded)
+        elif format == "clef":
+            clef.write_submission(file, source, coded)
+        elif format == "ije":
+            ije.write_ije(file, source, coded, review)
+        elif format == "fhir":
+            fhir.write_fhir(file, source, coded, review, by_line=named_format(output, None) == "jsonl")
+        else:
+            container, own = _named_format(output, None), source.table.format if source.table else "csv"
+            iris.write_medcod(file, container if container in TABLE_FORMATS else own, source, coded, review)
+        file.flush()  # A full disk must show before the review table takes its place.
+    if source.layout == "iris" and format in TABLE_FORMATS:
+        source.notes.append("this is a table of results; give --format iris for a MedCod table that Iris can take back")
+    return Written(files, source.notes + review.notes())
 
 
 def write_table(
-    output: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]], format: str | None = None
+    output: Path | None, header: Sequence[str], rows: Rows, format: str | None = None, inputs: Sequence[Path] = ()
 ) -> None:
-    """Write atomically, with no text taken for a formula. None or "-" is standard output; the default is TSV."""
-    output = Path(output) if output else None
-    format = named_format(output, format) or "tsv"
+    """Write atomically, for no reader that `inputs` do not have. None or "-" is standard output; the default is TSV."""
+    output = output or STANDARD
+    format = _named_format(output, format) or "tsv"
     if format not in TABLE_FORMATS:
-        raise IcdseqError(f"{output or 'standard output'}: a table is written as {', '.join(TABLE_FORMATS)}")
-    with writing(output) as file:
+        raise IcdseqError(f"{output}: a table is written as {', '.join(TABLE_FORMATS)}")
+    with writing(output, inputs) as file:
         write_rows(file, format, header, rows, {})
 
 
-def write_rows(
-    file: BinaryIO, format: str, header: Sequence[str], rows: Iterable[Sequence[object]], types: Mapping[int, Any]
-) -> None:
-    """`types` gives the Parquet columns that are not text."""
-    if format == "xlsx":
-        write_workbook(file, header, rows)
-    elif format == "parquet":
-        write_parquet(file, header, rows, types)
-    elif format == "jsonl":
-        write_json_lines(file, header, rows)
-    else:
-        write_delimited(file, (list(map(as_text, cells)) for cells in chain([header], rows)), DELIMITERS[format])
+def _named_format(output: Path, asked: str | None) -> str | None:
+    """A .txt file is tab-separated."""
+    if not asked and output.suffix.lower() in (".xls", ".ods", ".gz", ".zip", ".pdf", ".html", ".xml"):
+        raise IcdseqError(f"{output}: cannot write {output.suffix} files; the tables are {', '.join(TABLE_FORMATS)}")
+    return "tsv" if (format := named_format(output, asked)) == "txt" else format
+
+
+def _output_format(source: Source, output: Path, asked: str | None) -> str:
+    format = _named_format(output, asked)
+    if not asked:
+        if format == "csv" and folders.is_called(output, folders.CALCULEES):
+            format = "clef"
+        elif source.layout == "iris" and format in TABLE_FORMATS and folders.is_called(output, folders.MEDCOD):
+            format = "iris"
+        elif source.layout == "fhir" and output.suffix.lower() == ".ndjson":
+            format = "fhir"
+        elif source.layout != "fhir" and format == "fhir":
+            raise IcdseqError(f"{output}: name it .jsonl for a table in JSON, or give --format fhir")
+    if format is None:
+        own = "clef" if source.layout in CLEF_LAYOUTS else source.layout
+        format = own if own in ("clef", *_WITH_REVIEW_TABLE) else source.table.format if source.table else "tsv"
+    if format == "ije" and source.layout != "ije":
+        raise IcdseqError(f"{source.name}: only IJE records can be written as IJE; write a table")
+    if format == source.layout and format in ("ije", "iris") and source.parts > 1:
+        raise IcdseqError(f"{source.name}: Iris and IJE files are written back one at a time; give one file")
+    return format

@@ -3,13 +3,12 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from icdseq.corpora.atomic import atomic_path
+from icdseq.corpora.atomic import atomic_path, private_folder
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.parallel import hypotheses
+from icdseq.corpora.formats.exchange.fairseq import hypotheses
 from icdseq.corpora.records import Line
 from icdseq.preprocessing.split import hold_out
 from icdseq.preprocessing.subwords import MODEL_FILE, Subwords, write_parallel
@@ -40,11 +39,18 @@ def run(programs: Path, name: str, *arguments: object, text: str = "") -> str:
     return done.stdout
 
 
-def train(lines: Sequence[Line], dictionary: Sequence[Line], out: Path, programs: Path, minutes: float) -> None:
+def train(
+    lines: Sequence[Line],
+    dictionary: Sequence[Line],
+    out: Path,
+    programs: Path,
+    minutes: float,
+    inputs: Sequence[Path] = (),
+) -> None:
     """Write the checkpoints, fairseq's two vocabularies and the sentencepiece model to `out`."""
     parts = hold_out(lines or dictionary)
     training = [*parts.train, *dictionary] if lines else parts.train
-    with atomic_path(out) as folder:
+    with atomic_path(out, inputs) as folder:
         folder.mkdir()
         text, binary = folder / "text", folder / "binary"
         write_parallel({"train": training, "valid": parts.tune}, text, Subwords.learn(line.text for line in training))
@@ -60,8 +66,8 @@ def train(lines: Sequence[Line], dictionary: Sequence[Line], out: Path, programs
 def code(
     texts: Sequence[str], model: Path, programs: Path, beam: int = 5, checkpoint: str = CHECKPOINT
 ) -> list[tuple[str, ...]]:
-    with tempfile.TemporaryDirectory() as private:
-        binary = binarise(texts, model, programs, Path(private))
+    with private_folder() as private:
+        binary = binarise(texts, model, programs, private)
         return generate(binary, model / checkpoint, programs, beam)
 
 

@@ -1,8 +1,9 @@
 import pandas
 import pytest
 
-from icdseq.corpora import icd, lexicon
+from icdseq.corpora import icd
 from icdseq.corpora.formats import read_lines
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.normalise import wording
 from icdseq.seq2seq.model import folder
 

@@ -7,7 +7,10 @@ import sys
 
 import pytest
 
+from icdseq import Coder, IcdseqError
 from icdseq.corpora.formats import read_lines
+from icdseq.seq2seq.model import folder
+from tests.formats.invented import MEDCOD, save
 
 
 def rows(path, delimiter="\t"):
@@ -90,10 +93,62 @@ def test_audit_puts_a_wrong_code_first(command, toy_model, tmp_path):
     assert {row["codes"] for row in rows(tmp_path / "audit.conflicts.tsv")} == {"C61", "E149"}
 
 
-def test_evaluate_writes_a_report_without_text(command, toy_model, toy_test_set, tmp_path):
-    done = command("evaluate", "--model", toy_model, "--data", toy_test_set, "--report", "report.html", "--json")
-    assert json.loads(done.stdout)["f1"] > 0.98
-    assert "found at home" not in (tmp_path / "report.html").read_text()
+def test_a_report_quotes_text_only_when_asked(in_process, toy_model, toy_test_set, tmp_path):
+    data = tmp_path / "test.tsv"
+    data.write_text(f"{toy_test_set.read_text()}x\t1\tSecret stroke\tJ189\n")  # A mistake, which a report shows.
+    arguments = ["evaluate", "--model", toy_model, "--data", data, "--report", "report.html", "--json"]
+    assert json.loads(in_process(*arguments).out)["f1"] > 0.98
+    assert "Secret" not in (tmp_path / "report.html").read_text()
+    in_process(*arguments, "--show-text")
+    assert "Secret stroke" in (tmp_path / "report.html").read_text()
+
+
+WRITERS = [
+    "code --input MedCod.csv --output out/MedCod.csv",
+    "code --input folder --output out/coded.xlsx",
+    "audit --input folder/a.csv --output out/audit.csv",
+    "evaluate --data folder --report out/report.html",
+    "prepare --data folder --out out",
+    "fairseq export --data folder --out out/text",
+]
+
+
+@pytest.mark.parametrize("line", WRITERS)
+def test_what_a_command_writes_is_as_private_as_its_input(in_process, root, tmp_path, line):
+    save(tmp_path / "MedCod.csv", f"{MEDCOD}1;0;stroke;;;0;0\n").chmod(0o600)
+    save(tmp_path / "folder/a.csv", (root / "examples/en.tsv").read_bytes()).parent.chmod(0o700)
+    in_process(*line.split())
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "out").rglob("*") if path.is_file()} == {0o600}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "code stroke --format csv --output",
+        "code --input a.csv --format csv --output",
+        "audit --input a.csv --format csv --output",
+        "evaluate --data a.csv --report",
+    ],
+)
+def test_no_command_replaces_a_file_of_its_model(in_process, root, tmp_path, line):
+    save(tmp_path / "a.csv", "text,codes\nstroke,I64\n")
+    shutil.copytree(root / "tests/released/0.1.0/model", tmp_path / "model")
+    with pytest.raises(IcdseqError, match="a model's file"):
+        in_process(*line.split(), "model/model.json", "--model", "model")
+
+
+def test_the_bundled_model_is_not_replaced_from_python(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "BUNDLED", shutil.copytree(folder.BUNDLED, tmp_path / "bundled"))
+    with pytest.raises(IcdseqError, match="a model's file"):
+        Coder.load().code_file(save(tmp_path / "a.txt", "stroke"), tmp_path / "bundled/encoder.onnx")
+
+
+def test_corrections_with_no_scope_and_empty_entries_change_no_code(in_process, tmp_path):
+    save(tmp_path / "old.tsv", "text\tcodes\tlang\tmodel_codes\tdecided_at\nIDM\tC55\tfr\tI219\t2026-03-01\n")
+    save(tmp_path / "blank.tsv", "text\tcodes\nHTA\t\n")
+    done = in_process("code", "--lang", "fr", "--dictionary", "old.tsv", "--dictionary", "blank.tsv", "IDM", "HTA")
+    assert "I219" in done.out and "I10" in done.out
+    assert "download them again: row 2" in done.err and "have no text or no code: row 2" in done.err
 
 
 def test_info(command, toy_model):

@@ -1,7 +1,9 @@
 """Invented files, and a coder that knows a few words."""
 
+from icdseq.corpora import formats
 from icdseq.corpora.doubts import parse_review
-from icdseq.corpora.records import Alternative, CodedLine
+from icdseq.corpora.formats.options import DEFAULT_OPTIONS
+from icdseq.corpora.records import Alternative, CodedLine, lines_of, with_answers
 
 TERMS = {"idm": "I219", "hta": "I10", "diabete": "E149", "diabète": "E149", "chute": "W19", "national": "S720010"}
 
@@ -28,6 +30,21 @@ def code(lines):
     return answers
 
 
+def coded(source, code=code, size=100):
+    return (each for batch in source.batches(size) for each in with_answers(batch, code(lines_of(batch))))
+
+
+def code_file(path, output, code=code, options=DEFAULT_OPTIONS, format=None):
+    """Read, code and write, as Coder.code_file does."""
+    with formats.open_input(path, options) as source:
+        return formats.write_coded(source, coded(source, code), output, format)
+
+
+def certificates_of(path, options=DEFAULT_OPTIONS):
+    with formats.open_input(path, options) as source:
+        return list(source.certificates)
+
+
 def save(path, content, encoding="utf-8"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
@@ -41,11 +58,11 @@ def fields(lines, names):
     return [row[0] for row in rows] if len(names) == 1 else rows
 
 
-def ije_record(number=1, a="", b="", part_ii="", axis="", void="0", sex="F", age="1079"):
+def ije_record(number=1, a="", b="", part_ii="", axis="", void="0", sex="F", age="1079", more=None):
     """Positions are those of the standard, counted from 1. Dots stand for the fields that must not change."""
     record = ["."] * 5000
     parts = {1: f"2020MA{number:06}{void}", 189: sex, 200: age, 715: axis.ljust(160), 3102: part_ii.ljust(240)}
-    parts |= {2542: a.ljust(120), 2682: b.ljust(120), 2822: " " * 120, 2962: " " * 120}
+    parts |= {2542: a.ljust(120), 2682: b.ljust(120), 2822: " " * 120, 2962: " " * 120} | (more or {})
     for start, value in parts.items():
         record[start - 1 : start - 1 + len(value)] = value
     return "".join(record)

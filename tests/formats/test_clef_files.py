@@ -5,9 +5,9 @@ import struct
 import pytest
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import ReadOptions, code_file, read_corpus, read_dictionary, read_lines, read_run
+from icdseq.corpora.formats import ReadOptions, read_corpus, read_dictionary, read_lines, read_run
 from icdseq.corpora.records import Line
-from tests.formats.invented import ALIGNED, ALIGNED_INPUT, BRUTES, CALCULEES, IDENT, code, fields, save
+from tests.formats.invented import ALIGNED, ALIGNED_INPUT, BRUTES, CALCULEES, IDENT, code, code_file, fields, save
 
 ALIGNED_ROWS = (
     "1;2012;2;80;1;1;IDM; HTA;NULL;NULL;1-2;hta; essentielle;I10\n"
@@ -32,7 +32,7 @@ def test_a_raw_pair_is_joined_without_repair(raw, name):
         Line("IDM; HTA", ("I219", "I10"), "2012-1", 1, "fr", 2, 80, standard=("idm", "hta")),
         Line("diabète", (), "2012-1", 5, "fr", 2, 80),
         Line("", ("E149",), "2012-1", 6, "fr", 2, 80),
-        Line('"chute', (), "2013-1", 1, "fr"),
+        Line('"chute', (), "2013-1", 1, "fr", interval="2 days"),
         Line("", ("R99",), "2012-9", 1, "fr"),
     ]
 
@@ -56,7 +56,7 @@ def test_raw_text(tmp_path, written, text):
 def test_aligned_rows_make_one_line(tmp_path):
     assert list(read_lines(save(tmp_path / "AlignedCauses_2012.csv", ALIGNED + ALIGNED_ROWS))) == [
         Line("IDM; HTA", ("I219", "I10"), "2012-1", 1, "fr", 2, 80, standard=("idm", "hta; essentielle"), row=2),
-        Line('"rien', (), "2012-1", 5, "fr", 2, 80, row=5),
+        Line('"rien', (), "2012-1", 5, "fr", 2, 80, row=5, interval="2 days"),
     ]
 
 
@@ -199,7 +199,7 @@ def test_a_plain_folder(tmp_path):
         ("dictionary_IT.csv", "Voce;Altro;Icd1\nictus;x;I64\n", [("ictus", ("I64",))], ""),
         ("terms.csv", "id,cause,ICD1\n1,idm,I219\n", [("idm", ("I219",))], ""),
         ("terms.csv", "text,ICD1,ICD2,ICD3\na b c,I219,I10,E149\n", [("a b c", ("I219", "I10", "E149"))], ""),
-        ("terms.csv", "text,codes\nidm,I21.9\nrien,\n", [("idm", ("I219",)), ("rien", ())], ""),
+        ("terms.csv", "text,codes\nidm,I21.9\nrien,\n", [("idm", ("I219",))], "have no text or no code: row 3"),
         ("dictionaries/terms.csv", "Term;Code\nidm hta;I219 I10\n", [("idm hta", ("I219", "I10"))], ""),
     ],
 )

@@ -16,16 +16,16 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import (
     TABLE_FORMATS,
     ReadOptions,
-    batches_to_code,
-    code_file,
-    code_frame,
-    coding,
-    parquet,
+    coded_frame,
+    open_frame,
+    open_input,
     read_lines,
     read_run,
     write_table,
 )
-from tests.formats.invented import code, fields, save
+from icdseq.corpora.formats.tables import parquet, rows
+from icdseq.corpora.records import lines_of
+from tests.formats.invented import code, code_file, coded, fields, save
 
 FORMULAS = ["=1+1", "+a", "-2+3", "@SUM(A1)", " =1", "'=1", "#N/A"]
 
@@ -103,7 +103,8 @@ def test_frames_and_parquet_keep_their_types(tmp_path):
     code_file(tmp_path / "in.parquet", tmp_path / "out.parquet", code)
     expected = frame.assign(predicted=["I219", ""], confidence=0.988, review="")
     pandas.testing.assert_frame_equal(pandas.read_parquet(tmp_path / "out.parquet"), expected)
-    pandas.testing.assert_frame_equal(code_frame(frame.set_axis([5, 5]), code), expected.set_axis([5, 5]))
+    source = open_frame(indexed := frame.set_axis([5, 5]), ReadOptions())
+    pandas.testing.assert_frame_equal(coded_frame(indexed, source, coded(source)), expected.set_axis([5, 5]))
     assert list(frame.columns) == ["Texte", "age", "seen"]
 
 
@@ -114,20 +115,17 @@ def test_parquet_names_the_missing_extra(tmp_path, monkeypatch):
 
 
 def test_batches_never_cut_a_certificate(tmp_path, monkeypatch):
-    monkeypatch.setattr(coding, "BATCH_LINES", 4)
     source = save(tmp_path / "in.csv", "id,text\n" + "".join(f"{n // 3},IDM\n" for n in range(15)))
-    seen = []
-    code_file(source, tmp_path / "out.csv", lambda lines: seen.append(lines) or code(lines))
-    assert ["".join(fields(batch, "certificate")) for batch in seen] == ["000111", "222333", "444"]
-    assert list(batches_to_code(source)) == seen
-    monkeypatch.setattr(coding, "MAX_CERTIFICATE", 2)
+    with open_input(source) as opened:
+        keys = ["".join(fields(lines_of(batch), "certificate")) for batch in opened.batches(4)]
+    assert keys == ["000111", "222333", "444"]
+    monkeypatch.setattr(rows, "MAX_CERTIFICATE", 2)
     with pytest.raises(IcdseqError, match="--column certificate="):
         code_file(source, tmp_path / "out.csv", code)
     code_file(source, tmp_path / "out.csv", code, ReadOptions(columns={"certificate": ""}))
 
 
 def test_memory_grows_by_little_more_than_the_keys(tmp_path, monkeypatch):
-    monkeypatch.setattr(coding, "BATCH_LINES", 100)
     monkeypatch.setattr("icdseq.corpora.formats.decoding._BLOCK", 4096)
     peaks = []
     for count in 100, 2000, 12_000:
@@ -144,13 +142,13 @@ def test_memory_grows_by_little_more_than_the_keys(tmp_path, monkeypatch):
     ("fault", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), IcdseqError)]
 )
 def test_a_failure_leaves_the_old_output(tmp_path, format, fault, raised):
-    def rows():
+    def failing():
         yield from [["IDM"]] * 300
         raise fault
 
     output = save(tmp_path / f"out.{format}", "old")
     with pytest.raises(raised):
-        write_table(output, ["text"], rows())
+        write_table(output, ["text"], failing())
     assert list(tmp_path.iterdir()) == [output] and output.read_text() == "old"
 
 

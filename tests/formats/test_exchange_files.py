@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import ReadOptions, code_file, read_lines, read_run
-from tests.formats.invented import MEDCOD, bundle, code, fields, ije_record, observation, save
+from icdseq.corpora.formats import ReadOptions, read_lines, read_run
+from tests.formats.invented import MEDCOD, bundle, code, code_file, fields, ije_record, observation, save
 
 PART_I, PART_II, AXIS = "69453-9", "69441-4", "80356-9"
 IRIS_ROWS = '"01";0;"IDM; HTA";"";;0;0\n01;1;HTA;I11.9,I50;2 j;0;1\n01;5;=diabète ?;;;0;0\n02;0;rien;;;0;0\n'

@@ -6,9 +6,20 @@ import random
 import pytest
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import TABLE_FORMATS, ReadOptions, code_file, read_corpus, read_lines, read_run, write_table
+from icdseq.corpora.formats import TABLE_FORMATS, ReadOptions, read_corpus, read_lines, read_run, write_table
 from icdseq.corpora.records import Line
-from tests.formats.invented import ALIGNED, BRUTES, MEDCOD, bundle, code, fields, ije_record, observation, save
+from tests.formats.invented import (
+    ALIGNED,
+    BRUTES,
+    MEDCOD,
+    bundle,
+    code,
+    code_file,
+    fields,
+    ije_record,
+    observation,
+    save,
+)
 
 DOCUMENT = bundle(
     observation("69453-9", "IDM", "I21.9", lineNumber=1),
@@ -89,7 +100,7 @@ def test_fhir_of_any_shape_gives_lines_or_a_clear_error(tmp_path):
 
 def random_texts(count):
     rng = random.Random(0)
-    pieces = [*"\"';,\t\n\r=+-@ a1é心\x0b", "NA", "_x000D_", "\r\n"]
+    pieces = [*"\"';,\t\n\r=+-@ a1é心\x0b", "NA", "_x000D_", "<r>", "</r>", "\r\n"]
     return ["".join(rng.choices(pieces, k=rng.randint(0, 5))) for _ in range(count)]
 
 

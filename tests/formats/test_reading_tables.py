@@ -1,5 +1,6 @@
 """Tables and plain lines, as people save them."""
 
+import gzip
 import io
 import sys
 import unicodedata
@@ -10,7 +11,7 @@ import openpyxl
 import pytest
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import ReadOptions, count_lines, decoding, read_lines, read_run, write_table
+from icdseq.corpora.formats import ReadOptions, count_lines, decoding, read_corpus, read_lines, read_run, write_table
 from icdseq.corpora.formats.options import MAX_ROW, MAX_TEXT
 from icdseq.corpora.records import Line
 from tests.formats.invented import fields, save
@@ -234,7 +235,9 @@ def test_a_run_takes_the_last_predictions_and_needs_no_text(tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("foo,bar\n1,secret\n", "no text column; name it with --column text=NAME. Columns found: foo, bar"),
+        ("Sex,bar\n1,secret\n", "no text column; name it with --column text=NAME. Known names .* 2 column.*: Sex$"),
+        ("Secret name;F;secret cause;other\nSecret;M;IDM;HTA\n", "no header row"),
+        ("secret,age,sex\n", "no text column"),
         ("1,secret cause\n2,other\n", "no header row"),
         ("cause,diagnosis\nsecret,b\n", "'cause' and 'diagnosis' could each be the text column"),
         ("text,codes\nIDM,I219\nIDM,secret\n", "row 3: malformed ICD-10 code"),
@@ -246,9 +249,10 @@ def test_a_run_takes_the_last_predictions_and_needs_no_text(tmp_path):
         ("line,text\nsecret,a\n", "row 2: the line is not a number"),
         ("text,spans\nsecret,I10:0-9\n", "row 2: a span"),
         ("text\narrêt\n".encode() + "secret é\n".encode("cp1252"), "row 3: not valid utf-8"),
-        (b"\x1f\x8b\x08\x00\x00", "binary"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "save it as xlsx"),
-        (b"PK\x03\x04secret", "not an xlsx workbook"),
+        (b"\x1f\x8b\x08\x00\x00", "gzip file that is damaged"),
+        (b"\x89PNG\x00\x00", "binary"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "workbook with no password"),
+        (b"PK\x03\x04secret", "not an xlsx, xls or ods workbook"),
         (b"PAR1\x15secret", "not a Parquet file"),
         ('{"text": "a"}\n{"text": "secret', "row 2: not valid JSON"),
         ('{"text": "a"}\n"secret"\n', "row 2: not a JSON object"),
@@ -267,6 +271,54 @@ def test_faults_are_named_without_the_text(tmp_path, content, message):
 def test_a_file_that_is_not_unicode_asks_for_its_language(tmp_path):
     with pytest.raises(IcdseqError, match="--lang"):
         read(tmp_path, CLEAN, options=ReadOptions(), encoding="cp1252")
+
+
+@pytest.mark.parametrize("block", [64, 1 << 20])
+@pytest.mark.parametrize(
+    ("before", "after", "row"),
+    [("diabète\n", "\n", "103"), ("", "\ndiabète\n", "102|103"), ("", " diabète\n", "102")],
+)
+def test_a_stray_byte_never_garbles_utf_8(tmp_path, monkeypatch, block, before, after, row):
+    monkeypatch.setattr(decoding, "_BLOCK", block)
+    content = f"text\n{before}{'plain text\n' * 100}".encode() + b"arr\xeat" + after.encode()
+    with pytest.raises(IcdseqError, match=f"row ({row}): not valid"):
+        read(tmp_path, content)
+
+
+def test_utf_8_long_after_a_stray_byte_is_not_garbled(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK", 64)
+    with pytest.raises(IcdseqError, match=r"row 103: .*mixes encodings"):
+        read(tmp_path, b"text\narr\xeat\n" + b"plain text\n" * 100 + "diabète\n".encode())
+
+
+def test_an_encoding_can_be_named(tmp_path):
+    for encoding in "cp850", "utf-16-be":
+        assert read(tmp_path, "arrêt", "in.txt", ReadOptions("fr", encoding=encoding), encoding)[0].text == "arrêt"
+    with pytest.raises(IcdseqError, match="unknown encoding"):
+        read(tmp_path, CLEAN, options=ReadOptions(encoding="hex"))
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "parquet", "jsonl"])
+def test_a_zipped_file_is_read_unless_it_is_cut_short(tmp_path, format):
+    write_table(tmp_path / "in", ["id", "text"], [[n, f"arrêt, {n * n}"] for n in range(300)], format)
+    packed = gzip.compress((tmp_path / "in").read_bytes())
+    assert fields(read(tmp_path, packed, f"in.{format}.gz"), "text")[::299] == ["arrêt, 0", "arrêt, 89401"]
+    with pytest.raises(IcdseqError, match="cut short"):
+        read(tmp_path, packed[:-20], f"in.{format}.gz")
+
+
+def test_an_open_document_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="7"/>'
+    rows = [cell("id") + cell("text"), number + cell("arrêt")]
+    sheet = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "in.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml", f'<office:spreadsheet><table:table table:name="A">{sheet}</table:table></office:spreadsheet>'
+        )
+    assert fields(read_lines(tmp_path / "in.ods"), "certificate text row") == [("7", "arrêt", 2)]
 
 
 def test_limits_on_length(tmp_path):
@@ -294,9 +346,11 @@ def test_a_workbook_as_people_keep_it(tmp_path):
 
 def test_two_sheets_of_lines_need_a_choice(tmp_path):
     path = workbook(tmp_path / "in.xlsx", May=[["text"], ["a"]], June=[["text"], ["b"]])
-    with pytest.raises(IcdseqError, match="Sheets found: May, June"):
+    with pytest.raises(IcdseqError, match="among the sheets 1, 2 with"):
         list(read_lines(path))
     assert fields(read_lines(path, ReadOptions(columns={"sheet": "june"})), "text") == ["b"]
+    corpus = read_corpus(path, ReadOptions(columns={"sheet": "2"}))
+    assert (fields(corpus.lines, "text"), corpus.notes) == (["b"], [f"{path}: read sheet 2 of 2"])
 
 
 @pytest.mark.parametrize(

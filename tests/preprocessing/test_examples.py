@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from icdseq import Line
-from icdseq.corpora import lexicon
+from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.align import align, mark_terms
 from icdseq.preprocessing.augment import Augmenter, TrainingData
 from icdseq.preprocessing.edition import to_coarser, to_finer

@@ -14,7 +14,7 @@ import httpx
 import uvicorn
 
 from icdseq.service.application import create_app
-from icdseq.service.database import Database
+from icdseq.service.storage.database import Database
 from tests.service import fake_coder
 
 

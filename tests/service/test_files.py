@@ -1,5 +1,6 @@
 """A file goes in, is decided on, and comes back in its own format."""
 
+import gzip
 import io
 import json
 import zipfile
@@ -7,7 +8,8 @@ import zipfile
 import pytest
 
 from icdseq.corpora import formats
-from icdseq.service import downloads
+from icdseq.corpora.formats import reading
+from tests.formats.invented import code_file
 from tests.service.client import table
 from tests.service.fake_coder import CERTIFICATES
 
@@ -40,7 +42,7 @@ def test_a_table_comes_back_with_its_decisions(client, tmp_path, format):
 def test_with_no_decisions_the_download_is_what_the_library_writes(client, fake_coder, tmp_path):
     source = tmp_path / "in.csv"
     source.write_bytes("id;Ia;Ib;II\n1;ictus;;diabete è\n2;=polmonite;infarto;\n".encode("cp1252"))
-    formats.code_file(source, tmp_path / "out.csv", fake_coder.code, formats.ReadOptions("it"))
+    code_file(source, tmp_path / "out.csv", fake_coder.code, formats.ReadOptions("it"))
     batch = client.coded(source.read_bytes(), source.name)
     assert client.get(f"/api/batches/{batch}/file").content == (tmp_path / "out.csv").read_bytes()
 
@@ -63,9 +65,33 @@ def test_corrections_are_training_data_and_a_dictionary(client, tmp_path):
     path = tmp_path / "corrections.tsv"
     path.write_bytes(client.get(f"/api/batches/{batch}/corrections").content)
     expected = [("polmonite", ("J180",), "it"), ("non\nnota", (), "it"), ("=ictus", ("I639",), "it")]
-    for lines in formats.read_corpus(path).lines, formats.read_dictionary(path).dictionary:
-        assert [(line.text, line.codes, line.lang) for line in lines] == expected
+    assert [(line.text, line.codes, line.lang) for line in formats.read_corpus(path).lines] == expected
+    assert [(line.text, line.codes, line.lang) for line in formats.read_dictionary(path).dictionary] == expected[:1]
     assert [row["model_codes"] for row in table(path.read_bytes())] == ["J189", "", "I64"]
+
+
+def test_a_decision_about_one_certificate_is_no_rule_for_its_wording(client, tmp_path):
+    rows = ["prostata\t2\t70\tII", "ictus\t1\t80\tIa", "ictus\t2\t0.5\tIb", "polmonite\t\t\t", "infarto\t\t\t"]
+    batch = client.coded("\n".join(["text\tsex\tage\tline", *rows, ""]))
+    for position, codes, equal_lines in (0, ["C55"], True), (2, ["I639"], True), (3, ["J180"], False), (4, [], True):
+        client.decide(batch, position, codes, equal_lines=equal_lines)
+    response, path = client.get(f"/api/batches/{batch}/corrections"), tmp_path / "corrections.tsv"
+    path.write_bytes(response.content)
+    assert response.text.startswith("text\tcodes\tlang\tmodel_codes\tdecided_at\tsex\tage\tline\tscope\n")
+    assert "1 of the 4 corrections count" in response.headers["Icdseq-Notes"]
+    corpus = formats.read_dictionary(path)
+    assert [(line.text, line.codes) for line in corpus.dictionary] == [("ictus", ("I639",))]
+    assert "3 row(s) that were decided for one certificate, not for a wording: row 2, 4, 5" in corpus.notes[0]
+    assert [(line.codes, line.sex, line.age, line.number) for line in formats.read_corpus(path).lines] == [
+        *[(("C55",), 2, 70, 6), (("I639",), 2, 0.5, 2)],
+        *[(("J180",), None, None, None), ((), None, None, None)],
+    ]
+
+
+def test_a_zipped_upload_in_a_named_encoding(client):
+    batch = client.coded(gzip.compress("id,text\n1,ictus è\n".encode("cp850")), "a.csv.gz", encoding="cp850")
+    response = client.get(f"/api/batches/{batch}/file")
+    assert response.headers["Content-Disposition"].endswith("a-coded.csv") and "1,ictus è,I64" in response.text
 
 
 def test_an_ident_file_gives_sex_and_age_to_a_submission(client):
@@ -104,6 +130,7 @@ def test_iris_gets_decided_lines_and_keeps_its_own_codes(client):
     [
         ("a.tsv", "text\n", None, "a.tsv: holds no lines"),
         ("a.csv", "sex,wording\n1,SECRET\n", None, "a.csv: no text column"),
+        ("a.csv", "SECRET name;F;SECRET cause\nb;M;ictus\n", None, "a.csv: no text column"),
         ("a.xlsx", "SECRET", None, "a.xlsx"),
         ("a.tsv", "line\ttext\n1\tictus\nSECRET\tictus\n", None, "a.tsv, row 3"),
         ("a.tsv", CERTIFICATES, {"Ident.csv": IDENT}, "Ident.csv: is not the Ident file of a.tsv"),
@@ -122,9 +149,14 @@ def test_the_readers_notes_are_kept(client):
 @pytest.mark.parametrize("change", [lambda lines: lines[::-1], lambda lines: lines[:-1]])
 def test_decisions_are_never_written_to_other_lines(client, monkeypatch, change):
     batch = client.coded()
-    monkeypatch.setattr(
-        downloads.formats, "code_file", lambda source, _, code, __: code(change([*formats.read_lines(source)]))
-    )
+    read = reading.rows.table_source
+
+    def read_otherwise(*arguments):
+        source = read(*arguments)
+        source.certificates = iter(change(list(source.certificates)))
+        return source
+
+    monkeypatch.setattr(reading.rows, "table_source", read_otherwise)
     response = client.get(f"/api/batches/{batch}/file")
     assert (response.status_code, "reads the file differently" in response.text) == (409, True)
 

@@ -6,7 +6,7 @@ import pytest
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.service import worker
-from icdseq.service.database import Database
+from icdseq.service.storage.database import Database
 from tests.service.client import process, running, table
 from tests.service.fake_coder import FakeCoder
 
@@ -71,6 +71,8 @@ def test_a_version_1_database_opens_with_its_work(tmp_path):
     run_sql(tmp_path / "db", Path(__file__).with_name("version-1.sql").read_text(encoding="utf-8"))
     with running(FakeCoder(), tmp_path / "db") as client:
         assert client.decided(1) == {0: ["J180"], 3: ["J180"], 5: ["J180"], 4: []}
+        corrections = table(client.get("/api/batches/1/corrections").content)
+        assert [(row["codes"], row["scope"]) for row in corrections] == [("J180", "wording"), ("", "certificate")]
         (line,) = client.lines(1, "pending")
         assert (line["evidence"][1]["start"], line["alternatives"][0]["codes"]) == (7, ["I639", "E149"])
         assert client.decide(1, 1, ["I639"], line["revision"]).status_code == 201
@@ -78,6 +80,13 @@ def test_a_version_1_database_opens_with_its_work(tmp_path):
         rows = table(client.get("/api/batches/1/file").content)
         assert [row["predicted"] for row in rows] == ["J180", "I639", "I219", "J180", "", "J180"]
         assert client.coded() == 2
+
+
+def test_an_upgrade_takes_quoted_cells_out_of_stored_errors(tmp_path):
+    run_sql(tmp_path / "db", Path(__file__).with_name("version-1.sql").read_text(encoding="utf-8"))
+    run_sql(tmp_path / "db", "UPDATE batches SET error = 'a.csv: no text column. Columns found: SECRET, F'")
+    with running(FakeCoder(), tmp_path / "db") as client:
+        assert client.json("GET", "batches/1")["error"] == "a.csv: no text column."
 
 
 @pytest.mark.parametrize(

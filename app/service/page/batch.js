@@ -112,26 +112,29 @@ const inTermsOfTheForm = (message) =>
   message
     .replace(/--column (\w+)=NAME/g, "the “$1” field below")
     .replace(/--column (\w+)=/g, "a dash in the “$1” field below")
+    .replace(/--encoding/g, "the encoding")
     .replace(/--lang( [A-Z]+\b)?/g, "the language below");
 
 /** For a file that failed or was never started: what the reader can be told about it. */
 function startForm({ error, options }, service, start) {
   const lang = languageSelect(service, options.lang ?? "");
   const format = select([["", "From the file"], ...service.formats.map((name) => [name, name])], options.format);
+  const encoding = h("input", { value: options.encoding, placeholder: "From the file", autocomplete: "off" });
   const written = (role) => (options.columns[role] === "" ? "-" : options.columns[role]);
   const columns = ROLES.map((role) => [role, h("input", { value: written(role), autocomplete: "off" })]);
   const onsubmit = (event) => {
     event.preventDefault();
     const filled = columns.filter(([, input]) => input.value.trim());
     const named = filled.map(([role, input]) => [role, input.value.trim().replace(/^-$/, "")]);
-    return start({ lang: lang.value || null, format: format.value || null, columns: Object.fromEntries(named) });
+    const chosen = { lang: lang.value || null, format: format.value || null, encoding: encoding.value.trim() || null };
+    return start({ ...chosen, columns: Object.fromEntries(named) });
   };
   return h(
     "form.panel.notice",
     { onsubmit },
     h("h2", error ? "This file could not be coded" : "This file has not been coded yet"),
     error && h("p.problem", { role: "alert" }, inTermsOfTheForm(error)),
-    h("div.fields", field("Language", lang), field("Format", format)),
+    h("div.fields", field("Language", lang), field("Format", format), field("Encoding", encoding)),
     h(
       "details",
       { open: error.includes("column") },

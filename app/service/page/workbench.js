@@ -35,6 +35,8 @@ export async function showWorkbench(container, batch, signal, onbatch) {
   const alternatives = h("div.alternatives");
   const acceptButton = button("primary", () => accept(false), "Accept", h("kbd", "Enter"));
   const equalButton = button("", () => accept(true));
+  acceptButton.title = "For this certificate only";
+  equalButton.title = "For every line with this wording, and as a rule when the corrections serve as a dictionary";
   const undoButton = button("quiet", undo, "Undo", h("kbd", "Ctrl Z"));
   const status = h("span.outcome", { role: "status" });
   const editor = h(
@@ -78,8 +80,9 @@ export async function showWorkbench(container, batch, signal, onbatch) {
     drafts.set(chosen.position, draft);
     fill(certificate, certificateView(neighbours, chosen, (other) => (focusList(), open(other))));
     certificate.querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
-    fill(equalButton, `Accept for ${number(equalLines + 1)} equal lines`, h("kbd", "Shift Enter"));
-    equalButton.hidden = !equalLines;
+    const scope = equalLines ? `${number(equalLines + 1)} equal lines` : "this wording";
+    fill(equalButton, `Accept for ${scope}`, h("kbd", "Shift Enter"));
+    equalButton.hidden = chosen.is_given;
     acceptButton.disabled = search.element.hidden = alternatives.hidden = chosen.is_given;
     draw();
   }

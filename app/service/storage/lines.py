@@ -7,9 +7,9 @@ from sqlite3 import Connection, Row
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, CodedLine, Line
 from icdseq.preprocessing.normalise import wording
-from icdseq.service import batches
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import BatchLine, Decision, View, answer_fields, titled
+from icdseq.service.storage import batches
 
 _WITH_DECISION = """
     SELECT lines.*, decisions.codes AS decided, made_at FROM lines LEFT JOIN decisions ON decisions.id = decision

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.source import row_error
+from icdseq.corpora.errors import IcdseqError, row_error
+from icdseq.corpora.formats.decoding import Text
+from icdseq.corpora.formats.options import DEFAULT_OPTIONS
 from icdseq.corpora.formats.streams import reading
 from icdseq.corpora.icd import parse_code, parse_codes
 from icdseq.corpora.records import Line
 
 _PAIRS = {".text": ".codes", ".src": ".tgt", ".source": ".target"}
 _HYPOTHESIS = re.compile(r"^H-(\d+)\t[^\t\n]*\t?(.*)$", re.MULTILINE)
-_SAMPLE = 1 << 20
 
 
 def parallel_pair(path: Path) -> tuple[Path, Path] | None:
@@ -39,8 +39,8 @@ def read_parallel(text: Path, codes: Path, lang: str | None) -> Iterator[Line]:
 def is_generated(path: Path) -> bool:
     if not path.is_file():
         return False
-    with reading(path) as file:
-        return re.search(rb"^S-\d+\t.*\n(?:[TW]-.*\n)*H-\d+\t", file.read(_SAMPLE), re.MULTILINE) is not None
+    with reading(path) as stream:
+        return re.search(rb"(?m)^S-\d+\t.*\n(?:[TW]-.*\n)*H-\d+\t", stream.rewound().read(1 << 20)) is not None
 
 
 def read_hypotheses(path: Path) -> list[tuple[str, ...]]:
@@ -72,7 +72,5 @@ def _joined(pieces: str) -> str:
 
 
 def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise IcdseqError(f"{path}: is not UTF-8, which fairseq's files are") from None
+    with reading(path) as stream:
+        return "".join(Text(stream.file, stream.name, DEFAULT_OPTIONS, stream.start).lines).replace("\r\n", "\n")

@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
-from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.cells import as_text
-from icdseq.corpora.formats.columns import field_names
+from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_JSON, MAX_NESTING
-from icdseq.corpora.formats.source import Table, row_error
+from icdseq.corpora.formats.source import Table
+from icdseq.corpora.formats.tables.cells import as_text
 
 Values = Iterator[tuple[int, Any]]
 """JSON values, each with the row that it starts on."""
@@ -88,8 +87,7 @@ def json_table(name: str, values: Values, again: Callable[[], Values]) -> Table:
     return Table(name, "jsonl", header, ((row, list(map(value.get, header))) for row, value in again()))
 
 
-def write_json_lines(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    keys = field_names(header)
+def write_json_lines(file: BinaryIO, keys: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=as_text).encode
     for cells in rows:
         finite = (None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in cells)

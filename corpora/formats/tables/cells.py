@@ -7,8 +7,9 @@ from datetime import date, datetime, time
 from functools import lru_cache
 
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats.options import MAX_TEXT
 from icdseq.corpora.icd import parse_code, parse_codes
-from icdseq.corpora.records import FEMALE, MALE, PART_II
+from icdseq.corpora.records import FEMALE, MALE, PART_II, Manner, Pregnancy
 from icdseq.corpora.text import plain
 
 MISSING = frozenset({"NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "\\N"})
@@ -18,12 +19,28 @@ _MALE = "1 m h male man masculin homme maschio maschile uomo ferfi masculino hom
 _FEMALE = "2 f w female woman feminin femme femmina femminile donna no femenino feminino mujer mulher weiblich"
 _SEXES = dict.fromkeys(_MALE.split(), MALE) | dict.fromkeys(_FEMALE.split(), FEMALE)
 # F is férfi (man) in Hungarian. In Spanish, M is as often mujer as masculino.
-_SEXES_UNDER: dict[str, dict[str, int | None]] = {
-    "nem": {"f": MALE, "n": FEMALE},
-    "neme": {"f": MALE, "n": FEMALE},
-    "sexo": {"m": None},
+_HUNGARIAN: dict[str, int | None] = {"f": MALE, "n": FEMALE}
+_SEXES_UNDER: dict[str, dict[str, int | None]] = {"nem": _HUNGARIAN, "neme": _HUNGARIAN, "sexo": {"m": None}}
+# Patterns of plain words, then what they mean. The initials are IJE's.
+_UNKNOWN = (
+    "|[09pu]|unknown|notstated|pending.*|notapplicable|inconnue?|ignot[ao]|sconosciut[ao]|ismeretlen|desconocid[ao]"
+)
+_MANNERS = {
+    "n|(morte?|muerte|caus[ae])?natur.*|disease|maladie|malattia|enfermedad|termeszetes.*": Manner.NATURAL,
+    "a|(morte?|muerte)?accident.*|incidente|infortunio|baleset.*": Manner.ACCIDENT,
+    "s|suicid.*|(intentional)?selfharm|ongyilkos.*": Manner.SUICIDE,
+    "h|h?omicid.*|assault|meurtre|emberoles|gyilkossag": Manner.HOMICIDE,
+    "c|(intention)?[ui]ndetermin.*|couldnotbedetermined|nondeterminat[ao]|meghatarozatlan": Manner.UNDETERMINED,
+    "other|autre|altr[ao]|otr[ao]|egyeb": Manner.OTHER,
+    _UNKNOWN: None,
 }
-
+_PREGNANCIES = {
+    "no|n|non|nem|false|notpregnant": Pregnancy.NO,
+    "yes|y|oui|si|igen|true|pregnant": Pregnancy.YES,
+    "pastyear": Pregnancy.PAST_YEAR,
+    _UNKNOWN: None,
+}
+US_PREGNANCIES = {"1": Pregnancy.NO, "2": Pregnancy.YES, "3": Pregnancy.YES, "4": Pregnancy.PAST_YEAR}
 _UNITS_IN_A_YEAR = {
     "|a|y|yrs?|years?|ans?|annees?|ann[oi]|anos?|ev|eves|jahre?": 1.0,
     "mo|months?|mois|mes|mes[ei]|meses|honap|honapos|monate?": 12.0,
@@ -59,6 +76,16 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
+def read_text(cell: str) -> str:
+    if len(cell) > MAX_TEXT:
+        raise IcdseqError(f"the text is longer than the limit of {MAX_TEXT:,} characters")
+    return cell
+
+
+def read_optional(cell: str) -> str:
+    return "" if cell in MISSING else cell.strip()
+
+
 @lru_cache(maxsize=1 << 8)
 def certificate_key(identifier: str, year: str) -> str:
     """One key for a certificate in every format. Offices start their numbers again each year."""
@@ -82,6 +109,28 @@ def read_year(cell: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def read_codes(cell: str) -> tuple[str, ...] | None:
     return None if cell.strip() in MISSING else parse_codes(cell)
+
+
+@lru_cache(maxsize=1 << 12)
+def read_cause(cell: str) -> str:
+    return parse_code(cell) if read_optional(cell) else ""
+
+
+@lru_cache(maxsize=1 << 8)
+def read_manner(cell: str) -> Manner | None:
+    return _meaning(cell, _MANNERS, "manner", ", ".join(Manner))
+
+
+@lru_cache(maxsize=1 << 8)
+def read_pregnancy(cell: str) -> Pregnancy | None:
+    return _meaning(cell, _PREGNANCIES, "pregnancy", ", ".join(Pregnancy))
+
+
+def _meaning[T](cell: str, meanings: dict[str, T], role: str, usual: str) -> T:
+    for pattern, meaning in meanings.items():
+        if re.fullmatch(pattern, plain(read_optional(cell))):
+            return meaning
+    raise IcdseqError(f"the {role} is not one of {usual}; write it so, or do without it by --column {role}=")
 
 
 def labelled_line(label: str) -> int | None:

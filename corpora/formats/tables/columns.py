@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from itertools import chain, count
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.cells import labelled_line
-from icdseq.corpora.formats.source import Layout
+from icdseq.corpora.formats.source import Layout, MissingColumn
+from icdseq.corpora.formats.tables.cells import labelled_line
+from icdseq.corpora.records import LINE_NAMES, PART_II
 from icdseq.corpora.text import plain
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
+TITLE_NOTE = "row(s) above the header were taken as a title"
 
 # Plain names, in tiers: a name of an earlier tier wins, and two of the same tier are ambiguous.
 _NAMES = {
@@ -41,10 +43,23 @@ _NAMES = {
     "lang": ("lang", "language langue lingua nyelv idioma sprache"),
     "spans": ("spans",),
 }
-LINE_ROLES = {"Ia": 1, "Ib": 2, "Ic": 3, "Id": 4, "Ie": 5, "II": 6}
-"""The text columns of a table with a row a certificate. `codes_Ia` and the like are their codes."""
-_ROLES = (*_NAMES, *LINE_ROLES, *(f"codes_{role}" for role in LINE_ROLES), "predicted", "sheet")
-_CODES_WORD = "(?:codes?|codic[ei]|kod|kodok|icd(?:10)?|cim(?:10)?|bno(?:10)?)"
+# These never tell where the header is, because words such as "injury" are diagnoses too.
+_DETAILS = {
+    "underlying": ("underlying primcausecode uccode", "underlyingcause underlyingcode underlyingcauseofdeath ucod"),
+    "manner": ("manner mannerofdeath", "circonstance circonstances circonstancesdudeces modalita halalmodja manera"),
+    "pregnancy": ("pregnancy", "pregnant grossesse gravidanza terhesseg embarazo"),
+    "injury": ("injury", "howinjuryoccurred injurydescription"),
+    "interval": ("interval intervalline intervaltext intvalue", "intervalle intervallo intervalo idotartam"),
+}
+_KNOWN = frozenset({"predicted", *(name for tiers in _NAMES.values() for tier in tiers for name in tier.split())})
+_TEXT_NAMES = frozenset(" ".join(_NAMES["text"]).split())
+LINE_ROLES = {name: number for number, name in enumerate(LINE_NAMES, 1)}
+"""The text columns of a table with a row a certificate. `codes_Ia`, `interval_Ia` and the like go with them."""
+_LINE_DETAILS = {
+    "codes": "(?:codes?|codic[ei]|kod|kodok|icd(?:10)?|cim(?:10)?|bno(?:10)?)",
+    "interval": "(?:interval(?:le|lo|o)?|idotartam)",
+}
+_ROLES = (*_NAMES, *_DETAILS, *LINE_NAMES, *(f"{kind}_{line}" for kind in _LINE_DETAILS for line in LINE_NAMES))
 _PART_II_TITLES = (
     "(?:partii|part2)?(?:other(?:significant)?conditions|contribut(?:ing|ory)(?:causes?|conditions?))"
     "|autresetatsmorbides|altristatimorbosi(?:rilevanti)?|kiserobetegsegek"
@@ -52,19 +67,10 @@ _PART_II_TITLES = (
 _LONGEST_NAME = 100
 
 
-class MissingColumn(IcdseqError):
-    """The table is not one of certificates, or the user must name a column."""
-
-
-@cache
-def _known_names() -> frozenset[str]:
-    return frozenset({"predicted", *(name for tiers in _NAMES.values() for tier in tiers for name in tier.split())})
-
-
 def known_columns(cells: Iterable[str], named: Mapping[str, str]) -> int:
     """How many of a row's cells are names that mean something here."""
     names = {plain(cell) for cell in cells if len(cell) <= _LONGEST_NAME} - {""}
-    known = names & (_known_names() | set(map(plain, named.values())))
+    known = names & (_KNOWN | set(map(plain, named.values())))
     lines = {name: number for name in names if (number := _line_of(name, names))}
     # Without a line a, they are text, as in "hepatitis A, B, C".
     return len(known | lines.keys() if len(lines) > 1 and 1 in lines.values() else known)
@@ -74,11 +80,11 @@ def _line_of(name: str, names: Collection[str]) -> int | None:
     """The line that a column holds. "texte" is not text e, and "linea" is line a only beside a line b."""
     if name == "linea":
         return 1 if "lineb" in names else None
-    if name in _known_names() or name in ("parte", "partie") or len(name) > _LONGEST_NAME:
+    if name in _KNOWN or name in ("parte", "partie") or len(name) > _LONGEST_NAME:
         return None
-    if len(name) == 1 and any(other in tier.split() for tier in _NAMES["text"] for other in names):
+    if len(name) == 1 and not _TEXT_NAMES.isdisjoint(names):
         return None
-    return LINE_ROLES["II"] if re.fullmatch(_PART_II_TITLES, name) else labelled_line(_in_roman(name, names))
+    return PART_II if re.fullmatch(_PART_II_TITLES, name) else labelled_line(_in_roman(name, names))
 
 
 def _in_roman(name: str, names: Collection[str]) -> str:
@@ -116,7 +122,7 @@ def exchange_layout(header: Sequence[str]) -> Layout | None:
     if not {"docid", "lineid"} <= names:
         return None
     if "rawtext" not in names:
-        return "submission" if "icd10" in names and not names & set(" ".join(_NAMES["text"]).split()) else None
+        return "submission" if "icd10" in names and not names & _TEXT_NAMES else None
     return "aligned" if names & {"icd10", "causerank", "locationofdeath"} else "raw"
 
 
@@ -126,17 +132,14 @@ def column_named(header: Sequence[str], *names: str) -> int | None:
 
 def first_text_column(header: Sequence[str]) -> int:
     """Where the text probably starts; the last column if no name tells."""
-    for tier in _NAMES["text"]:
-        if (index := column_named(header, *tier.split())) is not None:
-            return index
-    return next(
-        (index for index, name in enumerate(header) if labelled_line(name[:_LONGEST_NAME]) == 1), len(header) - 1
-    )
+    named = (column_named(header, *tier.split()) for tier in _NAMES["text"])
+    line_a = (index for index, name in enumerate(header) if labelled_line(name[:_LONGEST_NAME]) == 1)
+    return next((index for index in chain(named, line_a) if index is not None), len(header) - 1)
 
 
 def has_text_column(header: Sequence[str], named: Mapping[str, str]) -> bool:
     try:
-        return bool(find_columns("", header, named).keys() & {"text", *LINE_ROLES})
+        return bool(find_columns("", header, named, []).keys() & {"text", *LINE_ROLES})
     except IcdseqError as error:
         return not isinstance(error, MissingColumn)
 
@@ -152,119 +155,102 @@ def unused_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """The names, each numbered where it would repeat an earlier or a taken one."""
     used, result = {name.strip().casefold() for name in taken}, []
     for name in names:
-        free, number = name, 1
-        while free.strip().casefold() in used:
-            number += 1
-            free = f"{name}_{number}"
-        used.add(free.strip().casefold())
-        result.append(free)
+        numbered = (f"{name}_{number}" if number > 1 else name for number in count(1))
+        result.append(next(free for free in numbered if free.strip().casefold() not in used))
+        used.add(result[-1].strip().casefold())
     return result
 
 
-def field_names(header: Sequence[str]) -> list[str]:
-    """The header for a format whose columns must have distinct names."""
-    names = [name or f"column_{number}" for number, name in enumerate(header, 1)]
-    return names if len(set(names)) == len(names) else unused_names(names)
-
-
-def find_columns(name: str, header: Sequence[str], named: Mapping[str, str], skip: str = "") -> dict[str, int]:
-    """The column for each role that has one. `skip` is a role that is not needed."""
+def find_columns(
+    file: str, header: Sequence[str], named: Mapping[str, str], notes: list[str] | None = None
+) -> dict[str, int]:
+    """The column for each role that has one. Given `notes`, a tie for a detail is noted and is no error."""
     names = [plain(cell) for cell in header]
-    columns = _named_columns(name, header, named)
-    settled = {_role(role) for role in named} | {skip}
+    columns = _named_columns(file, header, named)
+    settled = set(map(_role, named))
     if "text" not in columns and not set(names) & set(_NAMES["text"][0].split()):
-        lines = _line_columns(name, header, names, columns, settled)
+        lines = _line_columns(file, header, names, columns, settled)
         if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES:
-            _check_part_ii(name, header, lines, settled)
+            _check_part_ii(file, header, lines, settled)
             columns = lines
             settled |= {"text", "line"}
-    for role, tiers in _NAMES.items():
-        for tier in () if role in settled else tiers:
-            found = [i for i, cell in enumerate(names) if cell in tier.split() and i not in columns.values()]
-            if len(found) > 1:
-                raise IcdseqError(
-                    f"{name}: {' and '.join(repr(header[i]) for i in found)} could each be the {role} column; "
-                    f"choose with --column {role}=NAME. {columns_found(header)}"
-                )
-            if found:
-                columns[role] = found[0]
-                break
+    for role, tiers in (_NAMES | _DETAILS).items():
+        tiered = ([i for i, name in enumerate(names) if name in tier.split()] for tier in tiers if role not in settled)
+        found = next(filter(None, ([i for i in tier if i not in columns.values()] for tier in tiered)), [])
+        if len(found) == 1:
+            columns[role] = found[0]
+        elif found:
+            tie = f"{file}: {' and '.join(repr(header[i]) for i in found)} could each be the {role} column"
+            if notes is None or role in _NAMES:
+                raise IcdseqError(f"{tie}; choose with --column {role}=NAME")
+            notes.append(f"{tie}, so none is read; choose with --column {role}=NAME")
     return columns
 
 
 def _check_part_ii(file: str, header: Sequence[str], columns: Mapping[str, int], settled: set[str]) -> None:
     for index, cell in enumerate(header) if "II" not in settled else ():
         found = re.fullmatch(r"(.{0,20})(?:ii|2)(?:[a-e]|(?<=ii)[1-9])", plain(cell))
-        if found and labelled_line(f"{found[1]}ii") == LINE_ROLES["II"] and index not in columns.values():
-            raise IcdseqError(
-                f"{file}: {cell!r} looks like a piece of Part II; join its pieces in one column called II, "
-                "or choose with --column II=NAME"
-            )
+        if found and labelled_line(f"{found[1]}ii") == PART_II and index not in columns.values():
+            advice = "join its pieces in one column called II, or choose with --column II=NAME"
+            raise IcdseqError(f"{file}: {cell!r} looks like a piece of Part II; {advice}")
 
 
-def missing_column(name: str, header: Sequence[str], role: str) -> MissingColumn:
-    return MissingColumn(f"{name}: no {role} column; name it with --column {role}=NAME. {columns_found(header)}")
+def missing_column(file: str, header: Sequence[str], role: str) -> MissingColumn:
+    return MissingColumn(f"{file}: no {role} column; name it with --column {role}=NAME. {columns_found(header)}")
 
 
 def columns_found(header: Sequence[str]) -> str:
-    """The header for a message, unless it looks like a row of data, whose text must stay out of messages."""
-    cells = [" ".join(cell.split()) for cell in header if cell.strip()]
-    has_values = any(re.fullmatch(r"[\d.,/ -]+|[A-Z]\d\d\.?\d*( .*)?", cell) for cell in cells)
-    if not known_columns(cells, {}) and (has_values or (len(cells) == 1 and " " in cells[0]) or not cells):
-        return "The file seems to have no header row"
-    shown = [cell if len(cell) <= 40 and cell.count(" ") < 5 else "(a long name)" for cell in cells[:60]]
-    return f"Columns found: {', '.join(shown)}"
+    """Only names that icdseq knows are quoted, because what it takes for the header may be a row of data."""
+    known = ", ".join(" ".join(cell.split()) for cell in header if plain(cell) in _KNOWN)
+    return f"Known names among its {len(header)} column(s): {known or 'none, so it may have no header row'}"
 
 
 def _role(written: str) -> str:
-    for role in _ROLES:
+    for role in *_ROLES, "predicted", "sheet":
         if plain(role) == plain(written):
             return role
-    raise IcdseqError(f"--column: {written!r} is not a role; the roles are {', '.join(_ROLES)}")
+    raise IcdseqError(f"--column: {written!r} is not a role; the roles are {', '.join(_ROLES)}, predicted, sheet")
 
 
-def _named_columns(name: str, header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
+def _named_columns(file: str, header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
     columns = {}
-    for written, wanted in named.items():
-        role = _role(written)
-        if not wanted or role == "sheet":
-            continue
-        found = [i for i, cell in enumerate(header) if cell.strip() == wanted.strip()]
-        found = found or [i for i, cell in enumerate(header) if plain(cell) == plain(wanted)]
-        if not found:
-            raise MissingColumn(f"{name}: no column is called {wanted!r}. {columns_found(header)}")
-        if len(found) > 1:
-            raise IcdseqError(f"{name}: several columns are called {wanted!r}; rename one")
-        columns[role] = found[0]
+    for role, wanted in zip(map(_role, named), named.values(), strict=True):
+        if wanted and role != "sheet":
+            found = [i for i, cell in enumerate(header) if cell.strip() == wanted.strip()]
+            found = found or [i for i, cell in enumerate(header) if plain(cell) == plain(wanted)]
+            if not found:
+                raise MissingColumn(f"{file}: no column is called {wanted!r}. {columns_found(header)}")
+            if len(found) > 1:
+                raise IcdseqError(f"{file}: several columns are called {wanted!r}; rename one")
+            columns[role] = found[0]
     return columns
+
+
+def _line_role(name: str, names: Collection[str]) -> str | None:
+    """The role of a column that holds a line's text, codes or interval."""
+    if number := _line_of(name, names):
+        return LINE_NAMES[number - 1]
+    for kind, word in _LINE_DETAILS.items() if len(name) <= _LONGEST_NAME else ():
+        found = re.fullmatch(f"{word}(.+)|(.+?){word}", _in_roman(name, names))
+        if found and (number := labelled_line(found[1] or found[2])):
+            return f"{kind}_{LINE_NAMES[number - 1]}"
+    return None
 
 
 def _line_columns(
     file: str, header: Sequence[str], names: list[str], named: dict[str, int], settled: set[str]
 ) -> dict[str, int]:
-    """The named columns, with those of each line and its codes."""
-    roles = {number: role for role, number in LINE_ROLES.items()}
+    """The named columns, with those of each line."""
     columns = dict(named)
     for index, name in enumerate(names):
-        if name == "id" or index in named.values() or len(name) > _LONGEST_NAME:
-            continue
-        codes = re.fullmatch(f"{_CODES_WORD}(.+)|(.+?){_CODES_WORD}", _in_roman(name, names))
-        if number := _line_of(name, names):
-            role = roles[number]
-        elif codes and (number := labelled_line(codes[1] or codes[2])):
-            role = f"codes_{roles[number]}"
-        else:
-            continue
-        if role in columns and role not in settled and role in LINE_ROLES:
+        role = None if name == "id" or index in named.values() else _line_role(name, names)
+        if role and role not in settled and columns.setdefault(role, index) != index and role in LINE_ROLES:
             raise IcdseqError(f"{file}: two columns could be line {role}; choose with --column {role}=NAME")
-        if role not in settled:
-            columns.setdefault(role, index)
     if "Ic" in columns and "Id" not in settled | columns.keys():
         # "Id" is line d or an identifier: line d stands by line c, or is spelt like it and is not the first column.
         line_c = columns["Ic"]
         alike = header[line_c].strip().translate(str.maketrans("cC", "dD"))
         ids = [i for i, name in enumerate(names) if name == "id" and i not in columns.values()]
-        found = [i for i in ids if i and header[i].strip() == alike] or [i for i in ids if i == line_c + 1]
-        if found:
+        if found := [i for i in ids if i and header[i].strip() == alike] or [i for i in ids if i == line_c + 1]:
             columns["Id"] = min(found, key=lambda index: abs(index - line_c))
     return columns

@@ -2,13 +2,14 @@
 
 from sqlite3 import Connection, Row
 
+from icdseq.corpora.doubts import is_impossible, parse_review
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.icd import parse_code
 from icdseq.corpora.plausibility import objection
-from icdseq.service import batches, lines
-from icdseq.service.database import inserted, now
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import DecisionRequest, Outcome
+from icdseq.service.storage import batches, lines
+from icdseq.service.storage.database import inserted, now
 
 # A line that was decided apart from this one is never swept along.
 _EQUAL = """
@@ -37,8 +38,9 @@ def decide(db: Connection, batch: int, request: DecisionRequest) -> Outcome:
     )
     # The coder has seen the sex and age of one line only.
     fitting = [row for row in equal if not any(objection(code, row["sex"], row["age"]) for code in codes)]
-    values = [batch, request.position, " ".join(codes), now()]
-    decision = inserted(db, "INSERT INTO decisions (batch, position, codes, made_at) VALUES (?, ?, ?, ?)", values)
+    values = [batch, request.position, " ".join(codes), now(), request.equal_lines]
+    statement = "INSERT INTO decisions (batch, position, codes, made_at, for_equal_lines) VALUES (?, ?, ?, ?, ?)"
+    decision = inserted(db, statement, values)
     changes = [(decision, row["position"], row["decision"]) for row in [line, *fitting]]
     db.executemany("INSERT INTO changes VALUES (?, ?, ?)", changes)
     _point(db, batch, [(position, decision) for _, position, _ in changes])
@@ -61,9 +63,20 @@ def undo(db: Connection, batch: int, decision: int) -> Outcome:
 
 
 def in_force(db: Connection, batch: int) -> list[Row]:
-    """One line for each decision that still holds for any, oldest decision first."""
-    query = f"SELECT min(position) FROM lines WHERE batch = ? AND {batches.DECIDED} GROUP BY decision ORDER BY decision"
+    """One line for each decision that still holds for any, oldest decision first: if it can, the one that was open."""
+    query = f"""
+        SELECT coalesce(max(CASE WHEN lines.position = decisions.position THEN lines.position END), min(lines.position))
+        FROM lines JOIN decisions ON decisions.id = decision
+        WHERE lines.batch = ? AND {batches.DECIDED} GROUP BY decision ORDER BY decision
+    """
     return [lines.between(db, batch, at, at)[0] for (at,) in db.execute(query, [batch]).fetchall()]
+
+
+def scope(db: Connection, line: Row) -> str:
+    """Whether a line's decision is a rule for its `wording`, or is about its `certificate` alone."""
+    query = "SELECT for_equal_lines, codes, review FROM decisions JOIN lines USING (batch, position) WHERE id = ?"
+    for_equal_lines, codes, review = db.execute(query, [line["decision"]]).fetchone()
+    return "wording" if for_equal_lines and codes and not is_impossible(parse_review(review)) else "certificate"
 
 
 def _point(db: Connection, batch: int, changes: list[tuple[int, int | None]]) -> None:

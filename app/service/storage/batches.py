@@ -9,9 +9,9 @@ from sqlite3 import Connection, Row
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
-from icdseq.service.database import Database, inserted, now
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import Batch, FileOptions, State
+from icdseq.service.storage.database import Database, inserted, now
 
 PENDING = "review != '' AND decision IS NULL"
 DECIDED = "decision IS NOT NULL"
@@ -76,7 +76,7 @@ def delete(database: Database, batch: int) -> None:
 
 
 def read_options(batch: Batch) -> ReadOptions:
-    return ReadOptions(batch.options.lang, batch.options.format, batch.options.columns)
+    return ReadOptions(batch.options.lang, batch.options.format, batch.options.columns, encoding=batch.options.encoding)
 
 
 @contextmanager
@@ -92,11 +92,6 @@ def unpacked(database: Database, batch: Batch) -> Iterator[Path]:
         except IcdseqError as error:
             error.args = (without_folder(str(error), folder),)
             raise
-
-
-def output_path(source: Path, folder: Path) -> Path:
-    """With no suffix to go by, the writer keeps the input's format. Only JSON by the line has to be asked for."""
-    return folder / ("coded.ndjson" if source.suffix.lower() in (".jsonl", ".ndjson") else "coded")
 
 
 def without_folder(message: str, folder: Path) -> str:

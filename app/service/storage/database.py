@@ -72,7 +72,14 @@ STEPS = [
         previous INTEGER,  -- the decision that undoing this one brings back
         PRIMARY KEY (decision, position)
     ) WITHOUT ROWID;
+    """,
     """
+    ALTER TABLE decisions ADD COLUMN for_equal_lines INTEGER NOT NULL DEFAULT 0;
+    UPDATE decisions SET for_equal_lines = (SELECT count(*) > 1 FROM changes WHERE decision = decisions.id);
+    -- The end of such a message quoted the file's first row.
+    UPDATE batches SET error = substr(error, 1, instr(error, ' Columns found: ') - 1)
+        WHERE instr(error, ' Columns found: ');
+    """,
 ]
 
 

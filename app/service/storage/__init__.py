@@ -1,0 +1,1 @@
+"""Batches, their lines and the decisions on them, in one SQLite file."""

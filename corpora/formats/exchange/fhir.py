@@ -1,0 +1,276 @@
+"""HL7 FHIR, by the Vital Records Death Reporting (VRDR) guide: read its bundles, and write coded-content ones."""
+
+import json
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import chain, count, islice
+from typing import Any, BinaryIO, NamedTuple
+
+from icdseq.corpora.errors import IcdseqError, row_error
+from icdseq.corpora.formats.exchange.review import Review
+from icdseq.corpora.formats.source import NO_LINES, Source, counted, line_place, with_unique_keys
+from icdseq.corpora.formats.tables.cells import US_PREGNANCIES, age_in_years, as_text, read_sex, read_text
+from icdseq.corpora.icd import dotted, is_external_cause, parse_code
+from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
+
+# LOINC codes
+_PART_I, _PART_II, _INTERVAL, _ENTITY_AXIS, _AGES = "69453-9", "69441-4", "69440-6", "80356-9", ("39016-1", "30525-0")
+_MANNER, _PREGNANCY, _INJURY, _MANUAL_CAUSE, _AUTOMATED_CAUSE = "69449-7", "69442-2", "11374-6", "80359-3", "80358-5"
+_MANNERS = dict(zip(("38605008", "7878000", "44301001", "27935005", "65037004"), Manner, strict=False))  # SNOMED CT
+_ICD_10, _VRDR = "http://hl7.org/fhir/sid/icd-10", "http://hl7.org/fhir/us/vrdr"
+
+Json = dict[str, Any]
+Observations = defaultdict[str, list[Json]]
+"""A bundle's observations by LOINC code."""
+
+
+class Document(NamedTuple):
+    """A certificate's original: what the coded-content bundle takes over from it."""
+
+    identifier: Json
+    entity_axis: dict[int, list[Json]]
+    """The observations that already code each line, in order."""
+
+
+def read_fhir(name: str, values: Iterable[tuple[int, Any]], lang: str | None) -> Source:
+    """A line's `row` is its certificate's place in the file."""
+
+    def certificates() -> Iterator[Certificate]:
+        place = blank = 0
+        for row, value in values:
+            if _object(value).get("resourceType") != "Bundle":
+                raise row_error(name, row, "not a FHIR Bundle")
+            if not (documents := list(_documents(value))):
+                raise row_error(name, row, "the bundle holds no death certificate")
+            for document in documents:
+                place += 1
+                try:
+                    certificate = _certificate(*document, lang, place)
+                except IcdseqError as error:
+                    raise IcdseqError(f"{name}, certificate {place}: {error}") from None
+                blank += not certificate.lines
+                yield certificate
+        source.notes += counted(name, blank, NO_LINES)
+
+    source = Source(name, "fhir", with_unique_keys(name, certificates()))
+    return source
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: Any) -> list[Json]:
+    """The items of an array, or the lone object that stands in its place."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def _codes(concept: Any) -> list[str]:
+    return [as_text(coding.get("code")) for coding in _objects(_object(concept).get("coding"))]
+
+
+def _documents(bundle: Json) -> Iterator[tuple[Json, Observations, list[Json]]]:
+    """The bundles that are certificates, however they are wrapped, each with its observations and patients."""
+    resources = [_object(entry.get("resource")) for entry in _objects(bundle.get("entry"))]
+    found: Observations = defaultdict(list)
+    for resource in resources:
+        for code in set(_codes(resource.get("code"))) if resource.get("resourceType") == "Observation" else ():
+            found[code].append(resource)
+    is_coded = "coded-bundle" in as_text(_object(bundle.get("meta")).get("profile"))
+    if found.keys() & {_PART_I, _PART_II, _ENTITY_AXIS} or bundle.get("type") == "document" or is_coded:
+        yield bundle, found, [resource for resource in resources if resource.get("resourceType") == "Patient"]
+    for resource in resources:
+        if resource.get("resourceType") == "Bundle":
+            yield from _documents(resource)
+
+
+def _certificate(bundle: Json, found: Observations, patients: list[Json], lang: str | None, place: int) -> Certificate:
+    subjects = (as_text(_object(each.get("subject")).get("reference")) for each in found[_PART_I] + found[_PART_II])
+    if len(patients) > 1 and len(set(subjects) - {""}) > 1:
+        raise IcdseqError("the bundle holds the causes of several people; give each a bundle")
+    axis: dict[int, list[Json]] = {}
+    for observation in sorted(found[_ENTITY_AXIS], key=lambda each: _number(each, "position") or 0):
+        number = _number(observation, "lineNumber")
+        if number is None or not 1 <= number <= PART_II or not _icd_codes(observation):
+            raise IcdseqError(f"an entity-axis observation needs an ICD-10 code and a lineNumber of 1 to {PART_II}")
+        axis.setdefault(number, []).append(observation)
+    written = _part_i(found[_PART_I]) | {PART_II: found[_PART_II]}
+    identifier = _object(bundle.get("identifier"))
+    key = as_text(identifier.get("value")).strip() or as_text(bundle.get("id")) or f"#{place}"
+    sex, age, lines = _sex(patients[0]) if patients else None, _age(found), []
+    for number in sorted(written.keys() | axis.keys()):
+        parts = written.get(number, [])
+        text = read_text("; ".join(filter(None, dict.fromkeys(map(_text, parts)))))
+        # Without an entity axis, a line is coded only if all of it is.
+        coded = axis.get(number) or (parts if all(map(_icd_codes, parts)) else [])
+        codes = tuple(code for observation in coded for code in _icd_codes(observation))
+        if text or codes:
+            interval = _words(_component(parts[0], _INTERVAL)) if parts else ""
+            lines.append(Line(text, codes or None, key, number, lang, sex, age, row=place, interval=interval))
+    manner, pregnancy = _coded_as(found[_MANNER], _MANNERS), _coded_as(found[_PREGNANCY], US_PREGNANCIES)
+    injury, cause = "; ".join(filter(None, (_words(_value(each)) for each in found[_INJURY]))), ""
+    with suppress(IcdseqError):
+        cause = next((code for each in found[_MANUAL_CAUSE] + found[_AUTOMATED_CAUSE] for code in _icd_codes(each)), "")
+    return Certificate(
+        lines, key, sex, age, manner, pregnancy, injury, cause, Document(identifier or {"value": key}, axis)
+    )
+
+
+def _part_i(observations: list[Json]) -> dict[int, list[Json]]:
+    """Lines with no lineNumber take the free numbers in the order of the bundle."""
+    stated = [_number(observation, "lineNumber") for observation in observations]
+    free = (number for number in count(1) if number not in stated)
+    lines: dict[int, list[Json]] = {}
+    for number, observation in zip(stated, observations, strict=True):
+        number = next(free) if number is None else number
+        if not 1 <= number < PART_II:
+            raise IcdseqError(f"Part I has lines 1 to {PART_II - 1} only")
+        if number in lines and _text(lines[number][0]) != _text(observation):
+            raise IcdseqError(f"duplicate key: two Part I observations have lineNumber {number}")
+        lines[number] = [observation]
+    return lines
+
+
+def _value(element: Json) -> Any:
+    return next((value for key, value in element.items() if key.startswith("value")), "")
+
+
+def _component(observation: Json, name: str) -> Any:
+    components = _objects(observation.get("component"))
+    return next((_value(each) for each in components if name in _codes(each.get("code"))), None)
+
+
+def _number(observation: Json, name: str) -> int | None:
+    if (value := _component(observation, name)) is None:
+        return None
+    if not (digits := as_text(value).strip()).isdecimal() or len(digits) > 9:
+        raise IcdseqError(f"a {name} component is not a whole number")
+    return int(digits)
+
+
+def _words(value: Any) -> str:
+    """A string, the text of a concept, or a quantity with its unit."""
+    parts = [value.get(key) for key in ("text", "value", "unit")] if isinstance(value, dict) else [value]
+    return " ".join(filter(None, map(as_text, parts)))
+
+
+def _text(observation: Json) -> str:
+    text = _object(observation.get("valueCodeableConcept")).get("text") or observation.get("valueString") or ""
+    if not isinstance(text, str):
+        raise IcdseqError("the text of a cause is not a string")
+    return text
+
+
+def _coded_as[T](observations: list[Json], meanings: dict[str, T]) -> T | None:
+    return next((meanings[code] for each in observations for code in _codes(_value(each)) if code in meanings), None)
+
+
+def _icd_codes(observation: Json) -> list[str]:
+    codings = _objects(_object(observation.get("valueCodeableConcept")).get("coding"))
+    return [parse_code(as_text(c["code"])) for c in codings if c.get("code") and c.get("system", _ICD_10) == _ICD_10]
+
+
+def _sex(patient: Json) -> int | None:
+    for extension in _objects(patient.get("extension")):
+        if as_text(extension.get("url")).endswith("NVSS-SexAtDeath"):
+            return read_sex("".join(_codes(extension.get("valueCodeableConcept"))[:1]))
+    return read_sex(as_text(patient.get("gender")))
+
+
+def _age(found: Observations) -> float | None:
+    for quantity in (_object(each.get("valueQuantity")) for code in _AGES for each in found[code]):
+        if (amount := as_text(quantity.get("value"))).replace(".", "", 1).isdecimal():
+            return age_in_years(float(amount), as_text(quantity.get("code") or quantity.get("unit")).lower())
+    return None
+
+
+def write_fhir(
+    file: BinaryIO, source: Source, coded: Iterable[CodedCertificate], review: Review, by_line: bool
+) -> None:
+    """One certificate gives its bundle, and several a collection of bundles or, `by_line`, a bundle a line."""
+    bundles = _bundles(source, coded, review)
+    first = list(islice(bundles, 2))
+    if by_line or len(first) == 1:
+        for bundle in chain(first, bundles):
+            file.write(f"{json.dumps(bundle, ensure_ascii=False, indent=None if by_line else 2)}\n".encode())
+        return
+    file.write(b'{"resourceType": "Bundle", "type": "collection"')
+    for place, bundle in enumerate(chain(first, bundles)):
+        file.write(b",\n" if place else b', "entry": [\n')
+        file.write(json.dumps(_entry(bundle), ensure_ascii=False, check_circular=False).encode())
+    file.write(b"\n]}\n" if first else b"}\n")
+
+
+def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[Json]:
+    """Each holds the lines and their codes, and no patient."""
+    seen = set()
+    for certificate, answers, _ in coded:
+        document = certificate.original
+        resources: list[Json] = []
+        if source.layout != "fhir":
+            if not certificate.lines:
+                continue
+            if certificate.key in seen:
+                raise row_error(source.name, certificate.lines[0].row, "for FHIR, sort the rows by certificate")
+            seen.add(certificate.key)
+            document = Document({"value": certificate.key}, {})
+        for line, answer in zip(certificate.lines, answers, strict=True):
+            number = line_place(source.name, line, "FHIR")
+            codes = answer.codes if review.accepts(line, answer) else line.codes or ()
+            resources += _line_observations(line.text, number, codes, document.entity_axis.get(number))
+        key = json.dumps(document.identifier, sort_keys=True)
+        entries = [_entry({**resource, "id": _id(f"{key}/{place}")}) for place, resource in enumerate(resources)]
+        head = {"resourceType": "Bundle", "id": _id(key), "meta": _profile("cause-of-death-coded-bundle")}
+        yield head | {"identifier": document.identifier, "type": "collection"} | ({"entry": entries} if entries else {})
+
+
+def _line_observations(text: str, number: int, codes: Iterable[str], kept: list[Json] | None) -> Iterator[Json]:
+    if text and number == PART_II:
+        yield _observation("cause-of-death-part2", _PART_II, {"text": text}, [])
+    elif text:
+        yield _observation("cause-of-death-part1", _PART_I, {"text": text}, _components(lineNumber=number))
+    for each in kept or ():
+        yield _observation("entity-axis-cause-of-death", _ENTITY_AXIS, each["valueCodeableConcept"], each["component"])
+    for position, code in enumerate(() if kept else codes, 1):
+        components = _components(lineNumber=number, position=position, eCodeIndicator=is_external_cause(code))
+        yield _observation("entity-axis-cause-of-death", _ENTITY_AXIS, _concept(_ICD_10, dotted(code)), components)
+
+
+def _id(name: str) -> str:
+    """Derived from the certificate's identifier, so that the same input gives the same output."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+
+
+def _entry(resource: Json) -> Json:
+    return {"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource}
+
+
+@cache
+def _profile(name: str) -> Json:
+    return {"profile": [f"{_VRDR}/StructureDefinition/vrdr-{name}"]}
+
+
+@cache
+def _concept(system: str, code: str) -> Json:
+    return {"coding": [{"system": system, "code": code}]}
+
+
+@cache
+def _components(**values: int) -> list[Json]:
+    system, kinds = f"{_VRDR}/CodeSystem/vrdr-component-cs", {bool: "valueBoolean", int: "valueInteger"}
+    return [{"code": _concept(system, name), kinds[type(value)]: value} for name, value in values.items() if value]
+
+
+def _observation(profile: str, loinc: str, value: Json, components: list[Json]) -> Json:
+    return {
+        "resourceType": "Observation",
+        "meta": _profile(profile),
+        "status": "final",
+        "code": _concept("http://loinc.org", loinc),
+        "subject": {"display": "Decedent"},
+        "valueCodeableConcept": value,
+        **({"component": components} if components else {}),
+    }

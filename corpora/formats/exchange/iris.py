@@ -1,0 +1,96 @@
+"""Write a MedCod table for Iris, whose LineNb counts from 0."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any, BinaryIO
+
+from icdseq.corpora.formats.exchange.review import Review
+from icdseq.corpora.formats.source import Source, Table, line_place
+from icdseq.corpora.formats.tables.cells import as_text
+from icdseq.corpora.formats.tables.columns import column_named
+from icdseq.corpora.formats.tables.delimited import join_row
+from icdseq.corpora.formats.tables.results import DELIMITERS, write_rows
+from icdseq.corpora.formats.tables.workbook import rewrite_workbook
+from icdseq.corpora.records import CodedCertificate
+
+_MEDCOD = ["CertificateKey", "LineNb", "TextLine", "CodeLine", "IntervalLine", "CodeOnly"]
+
+Change = tuple[int, list[Any], Mapping[int, object]]
+"""A row's place in the file, its cells, and its new values by column."""
+
+
+def write_medcod(
+    file: BinaryIO, container: str, source: Source, coded: Iterable[CodedCertificate], review: Review
+) -> None:
+    """An Iris export is handed back with only CodeLine and CodeOnly changed."""
+    if source.table is None or source.layout != "iris":
+        _write_plainly(file, container, _MEDCOD, _new_rows(source, coded, review))
+        return
+    header, join = list(source.header), source.options.code_separator.join
+    codes_at = source.columns["codes"] if "codes" in source.columns else _column(header, "CodeLine")
+    only_at = _column(header, "CodeOnly")
+    changes = (
+        (line.row, cells, {codes_at: join(answer.codes), only_at: 1} if review.accepts(line, answer) else {})
+        for certificate, answers, _ in coded
+        for line, cells, answer in zip(certificate.lines, certificate.original, answers, strict=True)
+    )
+    _hand_back(file, container, source.table, header, changes)
+
+
+def _column(header: list[str], name: str) -> int:
+    """The column of that name, which is added if the export lacks it."""
+    if (index := column_named(header, name.lower())) is None:
+        header.append(name)
+    return len(header) - 1 if index is None else index
+
+
+def _new_rows(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[list[object]]:
+    for certificate, answers, _ in coded:
+        for line, answer in zip(certificate.lines, answers, strict=True):
+            number = line_place(source.name, line, "Iris")
+            codes = source.options.code_separator.join(
+                answer.codes if review.accepts(line, answer) else line.codes or ()
+            )
+            yield [line.certificate, number - 1, line.text, codes, "", int(bool(codes))]
+
+
+def _hand_back(file: BinaryIO, container: str, table: Table, header: list[str], changes: Iterable[Change]) -> None:
+    added = dict(enumerate(header[len(table.header) :], len(table.header)))
+    if container == table.format and table.place:
+        rows = chain([(table.place[2], table.header, added)], changes)
+        rewrite_workbook(file, table, {(row, at + 1): value for row, _, new in rows for at, value in new.items()})
+    elif container == table.format and table.delimiter:
+        _rewrite_delimited(file, table, list(added.values()), changes)
+    else:
+        padded = (([*cells, *[None] * len(added)], new) for _, cells, new in changes)
+        _write_plainly(file, container, header, ([new.get(*each) for each in enumerate(row)] for row, new in padded))
+
+
+def _write_plainly(file: BinaryIO, container: str, header: list[str], rows: Iterable[list[Any]]) -> None:
+    """Iris must get the text exactly, so a CSV file has no apostrophes against formulas."""
+    if container in DELIMITERS:
+        delimiter = "\t" if container == "tsv" else ";"
+        file.writelines(f"{join_row(map(as_text, cells), delimiter)}\r\n".encode() for cells in chain([header], rows))
+    else:
+        write_rows(file, container, header, rows, {})
+
+
+def _rewrite_delimited(file: BinaryIO, table: Table, added: list[str], changes: Iterable[Change]) -> None:
+    """Keep the encoding, the line ends and the quotes, so that a comparison shows only the new codes."""
+    text, delimiter, mark = table.text, table.delimiter, re.escape(table.delimiter)
+    assert text is not None
+    field = re.compile(rf'( *"(?:[^"]|"")*"|[^{mark}]*){mark}')
+    opening = table.opening.rstrip("\r\n")
+    opening = delimiter.join([opening, *added]) + table.opening[len(opening) :]
+    file.write(f"{text.byte_order_mark}{opening}".encode(text.encoding))
+    for _, cells, new in changes:
+        written: str = cells.written  # type: ignore[attr-defined]
+        if new or added:
+            body = written.rstrip("\r\n")
+            fields = field.findall(body + delimiter)
+            fields += [""] * (len(cells) + len(added) - len(fields))
+            for at, value in new.items():
+                fields[at] = f'"{value}"' if fields[at].startswith('"') else join_row([str(value)], delimiter)
+            written = delimiter.join(fields) + written[len(body) :]
+        file.write(written.encode(text.encoding))

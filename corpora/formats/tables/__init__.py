@@ -1,0 +1,1 @@
+"""Tables in CSV, TSV, workbooks, Parquet and JSON Lines: their headers, cells and results."""

@@ -1,0 +1,1 @@
+"""The lexicon, and the lists of official titles that training fetches."""
