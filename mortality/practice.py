@@ -37,6 +37,7 @@ def is_valid_underlying(code: str, practice: Practice) -> bool:
     return code not in group("never-underlying") and code not in group(f"never-underlying-{practice}")
 
 
+@lru_cache(maxsize=CACHED_CODES)
 def is_known(code: str) -> bool:
     """Whether any edition has the code, or the WHO code that it subdivides."""
     code = _ancestor(code)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched, chain
+from itertools import batched, chain, filterfalse
 
 from icdseq.corpora.arrays import numbered
 from icdseq.corpora.doubts import Doubt, ReviewReason
@@ -102,7 +102,7 @@ def _selection(
 ) -> Selection:
     (cause, confidence), *others = causes
     codes = [*chain.from_iterable(conditions.lines)]
-    doubts = [Doubt(ReviewReason.UNKNOWN_CODE, code) for code in dict.fromkeys(codes) if not is_known(code)]
+    doubts = [Doubt(ReviewReason.UNKNOWN_CODE, code) for code in dict.fromkeys(filterfalse(is_known, codes))]
     if is_known(cause) and not is_valid_underlying(cause, practice):
         doubts.append(Doubt(ReviewReason.INVALID_CAUSE, cause))
     if impossible := objection(cause, conditions.sex, conditions.age):
