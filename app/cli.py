@@ -19,9 +19,8 @@ _EXTRAS = dict.fromkeys(["torch", "onnx", "polib", "sentencepiece"], "train") | 
 )
 
 # Each command, with its module in icdseq.commands.
-_COMMANDS = {name: name for name in ("code", "train", "prepare", "score", "audit", "serve", "info", "fairseq")} | {
-    "evaluate": "score"
-}
+_NAMES = ("code", "select", "train", "prepare", "score", "audit", "serve", "info", "fairseq")
+_COMMANDS = {name: name for name in _NAMES} | {"evaluate": "score"}
 
 
 def _show_version(is_asked: bool) -> None:

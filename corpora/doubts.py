@@ -18,6 +18,8 @@ class ReviewReason(Enum):
     MANY_CODES = "more than {} codes"
     UNKNOWN_CODE = "{} is not an ICD-10 code"
     INVALID_CAUSE = "{} is not valid as an underlying cause"
+    LINE_IN_REVIEW = "a line needs review"
+    LINE_NOT_CODED = "a line has text but no codes"
 
 
 class Doubt(NamedTuple):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from icdseq.corpora.doubts import Doubt, review_text
+from icdseq.corpora.doubts import Doubt, ReviewReason, review_text
 
 MALE, FEMALE = 1, 2
 PART_II = 6
@@ -77,8 +77,17 @@ class Certificate(NamedTuple):
     """How the injury occurred, in the certifier's words."""
     underlying: str = ""
     """The underlying cause, where the file already has one."""
+    line_review: str = ""
+    """Why one of its lines awaits review, where the codes are predictions."""
     original: Any = None
     """What the file holds for it, such as its rows, so that a writer can hand that back."""
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Why its codes are not final, so that no cause selected from them can be accepted."""
+        is_uncoded = any(line.codes is None and line.text.strip() for line in self.lines)
+        found = (ReviewReason.LINE_IN_REVIEW, self.line_review), (ReviewReason.LINE_NOT_CODED, is_uncoded)
+        return tuple(Doubt(reason) for reason, applies in found if applies)
 
 
 class Alternative(NamedTuple):

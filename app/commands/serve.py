@@ -9,6 +9,7 @@ from typer import Option
 from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
 from icdseq.commands.terminal import say_if_unreachable
+from icdseq.selector import Selector
 
 
 def serve(
@@ -28,4 +29,5 @@ def serve(
 
     coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, accuracy)
     say_if_unreachable(coder)
-    server.serve(coder, host=host, port=port, database=database, token=os.environ.get("ICDSEQ_TOKEN") or None)
+    selector, token = Selector.load(models, accuracy=accuracy), os.environ.get("ICDSEQ_TOKEN") or None
+    server.serve(coder, selector=selector, host=host, port=port, database=database, token=token)

@@ -26,11 +26,19 @@ from icdseq.service.worker import Worker
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder
+    from icdseq.selector import Selector
 
 _PAGE = Path(__file__).parent / "page"
 
 
-def create_app(coder: Coder, database: Database, *, token: str | None = None, is_local: bool = True) -> FastAPI:
+def create_app(
+    coder: Coder,
+    database: Database,
+    *,
+    selector: Selector | None = None,
+    token: str | None = None,
+    is_local: bool = True,
+) -> FastAPI:
     worker = Worker(coder, database)
 
     @asynccontextmanager
@@ -57,7 +65,7 @@ def create_app(coder: Coder, database: Database, *, token: str | None = None, is
         responses={"4XX": {"model": Problem}},
         dependencies=[Depends(HTTPBearer())] if token else [],  # For the description; the guard checks the token.
     )
-    for routes in coding_routes(coder), batch_routes(database, worker), review_routes(database):
+    for routes in coding_routes(coder, selector), batch_routes(database, worker), review_routes(database):
         api.include_router(routes)
     app.include_router(api)
 

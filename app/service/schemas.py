@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from icdseq.corpora import icd
+from icdseq.corpora import icd, records
 from icdseq.corpora.formats.options import MAX_TEXT
-from icdseq.corpora.records import PART_II, CodedLine, Line
+from icdseq.corpora.records import PART_II, CodedLine, Line, Manner, Pregnancy, Selection
+from icdseq.mortality.practice import Practice
 
 MOST_LINES = 10_000
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
@@ -28,14 +29,17 @@ class Problem(Schema):
     """One line, with no certificate text."""
 
 
-class Certificate(Schema):
-    part1: list[Text] = Field([], max_length=PART_II - 1)
-    """Lines a to e."""
-    part2: Text | None = None
+class Person(Schema):
     sex: Literal[1, 2] | None = None
     """1 for male and 2 for female."""
     age: float | None = Field(None, ge=0, le=150)
     """In years."""
+
+
+class Certificate(Person):
+    part1: list[Text] = Field([], max_length=PART_II - 1)
+    """Lines a to e."""
+    part2: Text | None = None
 
     def lines(self, key: str) -> list[Line]:
         numbered = [*enumerate(self.part1, 1), *([] if self.part2 is None else [(PART_II, self.part2)])]
@@ -57,6 +61,46 @@ class CodeRequest(Schema):
         if self.certificates is None:
             return [Line(text) for text in self.lines or ()]
         return [line for index, each in enumerate(self.certificates) for line in each.lines(str(index))]
+
+
+class CertificateCodes(Person):
+    part1: list[list[Name]] = Field([], max_length=PART_II - 1)
+    """The codes of lines a to e."""
+    part2: list[Name] | None = None
+    manner: Manner | None = None
+    pregnancy: Pregnancy | None = None
+
+    def record(self) -> records.Certificate:
+        numbered = [*enumerate(self.part1, 1), *([(PART_II, self.part2)] if self.part2 else [])]
+        lines = [Line("", icd.parse_codes(" ".join(codes)), number=number) for number, codes in numbered]
+        return records.Certificate(lines, "", self.sex, self.age, self.manner, self.pregnancy)
+
+
+class SelectRequest(Schema):
+    certificates: list[CertificateCodes] = Field(max_length=MOST_LINES, fail_fast=True)
+    practice: Practice = Practice.WHO
+
+
+class PossibleCause(Schema):
+    cause: str
+    """Dotless; empty if the certificate has no code to select from."""
+    title: str
+    confidence: float
+    """The probability that the cause is exactly right."""
+
+
+class Cause(PossibleCause):
+    reason: str
+    """How the cause follows from the certificate, by WHO's steps or in spite of them."""
+    alternatives: list[PossibleCause]
+    main_injury: str
+    """The injury to record beside an external cause."""
+    review: str
+    """Why a person should look at the certificate; empty when its cause is accepted."""
+
+
+class Causes(Schema):
+    certificates: list[Cause]
 
 
 class Evidence(Schema):
@@ -203,6 +247,12 @@ title = lru_cache(1 << 15)(icd.title)
 
 def titled(codes: Sequence[str]) -> dict[str, Any]:
     return {"codes": codes, "titles": list(map(title, codes))}
+
+
+def cause_of(selection: Selection) -> Cause:
+    others = [PossibleCause(cause=code, title=title(code), confidence=share) for code, share in selection.alternatives]
+    own = {name: getattr(selection, name) for name in ("cause", "confidence", "reason", "main_injury", "review")}
+    return Cause(**own, title=title(selection.cause), alternatives=others)
 
 
 def answer_fields(line: Line, answer: CodedLine) -> dict[str, Any]:

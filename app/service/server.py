@@ -17,11 +17,13 @@ from icdseq.service.storage.database import Database
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder
+    from icdseq.selector import Selector
 
 
 def serve(
     coder: Coder,
     *,
+    selector: Selector | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
     database: Path | None = None,
@@ -34,7 +36,7 @@ def serve(
         raise IcdseqError("the token travels in a header, so it must be printable ASCII with no spaces")
     path = database or platformdirs.user_data_path("icdseq", appauthor=False) / "review.sqlite"
     with _listen(host, port) as listener, closing(Database(path)) as store:
-        app = create_app(coder, store, token=token, is_local=is_loopback(host))
+        app = create_app(coder, store, selector=selector, token=token, is_local=is_loopback(host))
         # No access log: an address can hold words that a coder searched for.
         config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
         # While a batch is coded, a request waits this long for the interpreter after each numpy call.

@@ -1,9 +1,10 @@
 """Read any file as certificates, and write them back with their results. docs/formats.md is the reference."""
 
-from icdseq.corpora.formats.corpus import Corpus, read_corpus, read_dictionary, read_lines, read_run
+from icdseq.corpora.formats.corpus import Corpus, read_causes, read_corpus, read_dictionary, read_lines, read_run
 from icdseq.corpora.formats.inputs import count_lines, open_input
 from icdseq.corpora.formats.options import FORMATS, TABLE_FORMATS, ReadOptions
 from icdseq.corpora.formats.reading import open_frame, open_texts
+from icdseq.corpora.formats.selection import open_coded, open_coded_frame, read_selected
 from icdseq.corpora.formats.source import MissingColumn, Source
 from icdseq.corpora.formats.tables.results import coded_frame
 from icdseq.corpora.formats.writing import Written, write_coded, write_table
@@ -18,13 +19,17 @@ __all__ = [
     "Written",
     "coded_frame",
     "count_lines",
+    "open_coded",
+    "open_coded_frame",
     "open_frame",
     "open_input",
     "open_texts",
+    "read_causes",
     "read_corpus",
     "read_dictionary",
     "read_lines",
     "read_run",
+    "read_selected",
     "write_coded",
     "write_table",
 ]

@@ -1,18 +1,19 @@
 """A file or a folder, read whole, to train on or to score against."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import dictionaries, folders
-from icdseq.corpora.formats.exchange import clef, fairseq
+from icdseq.corpora.formats.exchange import fairseq
 from icdseq.corpora.formats.inputs import leaving_out
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
-from icdseq.corpora.formats.reading import open_file
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source, first_readings, gathered
+from icdseq.corpora.formats.reading import all_certificates, open_file
+from icdseq.corpora.formats.selection import for_selection
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source, counted, first_readings, gathered
 from icdseq.corpora.records import Certificate, Line, lines_of
 
 
@@ -45,19 +46,8 @@ def read_run(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Line]:
 
 
 def read_whole(path: Path, options: ReadOptions, purpose: Purpose) -> tuple[Source, list[Certificate]]:
-    """A raw CLEF file is joined with the other of its pair, which is added to the source's files."""
     with open_file(path, options, purpose) as source:
-        found = clef.whole(source) if source.layout in CLEF_LAYOUTS else source.certificates
-        certificates = [Certificate(*certificate[:-1]) for certificate in found]  # The rows would fill the memory.
-    is_text = source.layout == "raw" and "codes" not in source.columns
-    words = (folders.BRUTES, folders.CALCULEES) if is_text else (folders.CALCULEES, folders.BRUTES)
-    if (is_text or source.layout == "submission") and (pair := folders.beside(path, *words)):
-        with open_file(pair, options.for_neighbour(), "reference") as other:
-            texts, codes = (certificates, clef.whole(other)) if is_text else (clef.whole(other), certificates)
-            certificates = list(clef.joined(texts, codes))
-        source.files += other.files
-        source.notes += other.notes
-    return source, certificates
+        return source, all_certificates(source)
 
 
 def read_dictionary(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Corpus:
@@ -82,20 +72,33 @@ def read_corpus(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = 
     corpus = Corpus()
     files = folders.part_files(path, options.lang, part, corpus.notes) if path.is_dir() else []
     lists = [file for file in files if folders.is_dictionary(file) or dictionaries.is_only_a_dictionary(file, options)]
-    read = [] if files else [read_whole(path, options, "reference")]
-    for file in sorted(files, key=lambda file: not folders.is_called(file, folders.BRUTES)):
-        if file not in lists and not any(file in source.files for source, _ in read):
-            with leaving_out(corpus.notes):
-                read.append(read_whole(file, options, "reference"))
-    _add_certificates(corpus, read)
+    _add_certificates(corpus, path, [file for file in files if file not in lists], options, "reference")
     _add_dictionaries(corpus, lists, options.for_neighbour())
     if files and not corpus.certificates and not corpus.dictionary:
         raise IcdseqError("; ".join([f"{path}: holds no lines", *corpus.notes[:1]]))
     return corpus
 
 
-def _add_certificates(corpus: Corpus, read: list[tuple[Source, list[Certificate]]]) -> None:
-    """Take each certificate once, from the file that says most about it."""
+def read_causes(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = "training") -> Corpus:
+    """The certificates that have an official `underlying` cause, with their codes. There may be none."""
+    corpus = Corpus(unit="certificate")
+    files = folders.part_files(path, options.lang, part, corpus.notes) if path.is_dir() else []
+    if fairseq.parallel_pair(path) or (not files and dictionaries.is_only_a_dictionary(path, options)):
+        return corpus
+    with leaving_out(corpus.notes):
+        _add_certificates(corpus, path, [file for file in files if not folders.is_dictionary(file)], options, "causes")
+    kept = [certificate for certificate in corpus.certificates if certificate.underlying]
+    corpus.notes += counted(str(path), len(corpus.certificates) - len(kept), "certificate(s) have no underlying cause")
+    return replace(corpus, certificates=kept)
+
+
+def _add_certificates(corpus: Corpus, path: Path, files: list[Path], options: ReadOptions, purpose: Purpose) -> None:
+    """Read a file, or a folder's `files`. Take each certificate once, from the file that says most about it."""
+    read = [] if path.is_dir() else [read_whole(path, options, purpose)]
+    for file in sorted(files, key=lambda file: not folders.is_called(file, folders.BRUTES)):
+        if not any(file in source.files for source, _ in read):
+            with leaving_out(corpus.notes):
+                read.append(read_whole(file, options, purpose))
 
     def worth(item: tuple[Source, list[Certificate]]) -> tuple[bool, ...]:
         lines = lines_of(item[1])
@@ -105,6 +108,8 @@ def _add_certificates(corpus: Corpus, read: list[tuple[Source, list[Certificate]
     for source, found in sorted(read, key=worth, reverse=True) if len(read) > 1 else read:
         is_clef = source.layout in CLEF_LAYOUTS
         kept = found if is_clef else list(_in_order(found))
+        if purpose == "causes":
+            kept = [for_selection(source, each) if each.underlying else each for each in kept if each.key]
         if len(read) > 1:
             kept = list(first_readings(source.name, kept, seen, corpus.notes, by_key=is_clef))
         corpus.notes += source.notes

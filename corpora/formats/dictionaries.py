@@ -69,7 +69,9 @@ def _table_entries(table: Table, options: ReadOptions, notes: list[str]) -> list
     present = list(map(plain, table.header))
     named = {role: name for role, name in options.columns.items() if plain(name) in present}
     source = table_source(table, replace(options, columns=named | {"certificate": "", "line": ""}), "reference")
-    if not any(role.startswith("codes_" if source.layout == "certificates" else "codes") for role in source.columns):
+    if not source.columns.keys() & {"text", *columns.LINE_ROLES}:
+        raise columns.missing_column(table.name, table.header, "text")
+    if not (columns.has_line_codes(source.columns) if source.layout == "certificates" else "codes" in source.columns):
         raise columns.missing_column(table.name, table.header, "codes")
     is_corrections = {"modelcodes", "decidedat"} <= set(present)
     entries, left_out = [], defaultdict(list)

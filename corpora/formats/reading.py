@@ -16,6 +16,7 @@ from icdseq.corpora.formats.options import MAX_JSON, ReadOptions, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Purpose, Source, Table
 from icdseq.corpora.formats.streams import Stream, reading
 from icdseq.corpora.formats.tables import cells, columns, delimited, json_lines, parquet, rows, workbook
+from icdseq.corpora.formats.tables.blocks import UNKNOWN
 from icdseq.corpora.records import Certificate, Line
 from icdseq.corpora.text import plain
 
@@ -28,19 +29,21 @@ class IdentOnly(MissingColumn):
 
 
 @contextmanager
-def open_file(path: Path, options: ReadOptions, purpose: Purpose) -> Iterator[Source]:
-    """The certificates of a file, with what the Ident table beside it says about them."""
+def open_file(path: Path, options: ReadOptions, purpose: Purpose, stream: Stream | None = None) -> Iterator[Source]:
+    """The certificates of a file, with what the Ident table beside it says. A `stream` of it is read from its start."""
     options, files = folders.with_language(path, options), [path]
     with ExitStack() as opened:
-        found = read_content(opened.enter_context(reading(path)), options)
+        found = read_content(stream.restarted() if stream else opened.enter_context(reading(path)), options)
         if isinstance(found, Table):
             layout = _checked_layout(found, path, options, purpose)
             word = {"iris": folders.MEDCOD, "raw": folders.BRUTES}.get(layout)
+            if layout == "submission" and purpose in ("selection", "causes"):
+                word = folders.CALCULEES
             if word and not found.ident and (ident := folders.beside(path, word, folders.IDENT)):
                 found.ident = opened.enter_context(open_table(ident, options.for_neighbour()))
                 files.append(ident)
             found = _table_source(found, options, purpose)
-        found.files, found.options = files, options
+        found.files, found.options, found.purpose = files, options, purpose
         yield found
 
 
@@ -50,6 +53,20 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
         if not isinstance(table := read_content(stream, options), Table):
             raise IcdseqError(f"{stream.name}: not a table with a header row")
         yield table
+
+
+def all_certificates(source: Source) -> list[Certificate]:
+    """A raw CLEF file is joined with the other of its pair, which is added to the source's files."""
+    found = clef.whole(source) if source.layout in CLEF_LAYOUTS else source.certificates
+    is_text = source.layout == "raw" and "codes" not in source.columns
+    words = (folders.BRUTES, folders.CALCULEES) if is_text else (folders.CALCULEES, folders.BRUTES)
+    if not (is_text or source.layout == "submission") or not (pair := folders.beside(source.files[0], *words)):
+        return [Certificate(*certificate[:-1]) for certificate in found]  # The rows would fill the memory.
+    with open_file(pair, source.options.for_neighbour(), "reference") as other:
+        certificates = list(clef.joined(*((found, clef.whole(other)) if is_text else (clef.whole(other), found))))
+    source.files += [file for file in other.files if file not in source.files]
+    source.notes += other.notes
+    return certificates
 
 
 def open_frame(frame: pandas.DataFrame, options: ReadOptions, purpose: Purpose = "coding") -> Source:
@@ -66,7 +83,7 @@ def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
                 line = tuple.__new__(Line, (cells.read_text(text), None, "", None, lang, None, None, (), (), row, ""))
             except IcdseqError as error:
                 raise row_error(name, row, error) from None
-            yield tuple.__new__(Certificate, ((line,), "", *rows.UNKNOWN, ((text,),)))
+            yield tuple.__new__(Certificate, ((line,), "", *UNKNOWN, ((text,),)))
 
     return Source(name, "lines", certificates())
 
@@ -120,7 +137,8 @@ def _checked_layout(table: Table, path: Path, options: ReadOptions, purpose: Pur
     """Refuse a table that is not what its name or --input-format says."""
     layout, names = columns.exchange_layout(table.header), set(map(plain, table.header))
     format, found = named_format(path, options.format), columns.columns_found(table.header)
-    if not layout and names & {"primcausecode", "uccode"} and not names & {"text", "textline", "rawtext", "ia"}:
+    has_lines = names & {"text", "textline", "rawtext", "ia", "codes", "codesia"}
+    if not layout and names & {"primcausecode", "uccode"} and not has_lines:
         raise IdentOnly(f"{table.name}: an Ident table holds no text; give the CausesBrutes or MedCod file beside it")
     if format == "iris" and layout != "iris":
         raise IcdseqError(f"{table.name}: a MedCod table needs CertificateKey and LineNb. {found}")

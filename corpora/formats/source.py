@@ -17,8 +17,8 @@ BATCH_CHARACTERS = 8_000_000
 """Long lines make smaller batches."""
 NO_LINES = "certificate(s) have no cause of death, and so no line"
 
-Purpose = Literal["reference", "run", "coding"]
-"""Whether a table's codes come from `codes`, from `predicted`, or are not needed."""
+Purpose = Literal["coding", "reference", "run", "selection", "causes"]
+"""What must be read: text; `codes`; `predicted`; either of those by line, to select from; or the underlying cause."""
 
 Layout = Literal["lines", "table", "certificates", "raw", "aligned", "submission", "iris", "ije", "fhir"]
 """`table` has a row a line and `certificates` a row a certificate; `raw`, `aligned` and `submission` are CLEF's."""
@@ -37,7 +37,7 @@ class Table:
     name: str
     format: str
     header: list[str]
-    rows: Iterator[Row]
+    rows: Iterable[Row]
     """As wide as the header, and none of them empty."""
     notes: list[str] = field(default_factory=list)
     delimiter: str = ""
@@ -50,7 +50,7 @@ class Table:
     place: tuple[BinaryIO, str, int] | None = None
     """In an xlsx workbook: the file, the sheet and the header's row."""
     ident: Table | None = None
-    """A workbook's Ident sheet."""
+    """The Ident sheet or file that goes with it."""
 
 
 @dataclass
@@ -70,6 +70,16 @@ class Source:
     options: ReadOptions = DEFAULT_OPTIONS
     parts: int = 1
     """How many files the certificates come from."""
+    purpose: Purpose = "coding"
+    first_pieces: dict[str, object] = field(default_factory=dict)
+    """For selection, a certificate whose rows are apart comes whole with each run of them. These are its first rows."""
+
+    def is_distinct(self, certificate: Certificate) -> bool:
+        """False for a certificate that has come before, and for a void record."""
+        return (
+            bool(certificate.key)
+            and self.first_pieces.get(certificate.key, certificate.original) is certificate.original
+        )
 
     @property
     def header(self) -> list[str]:

@@ -29,6 +29,10 @@ class Stream:
         self.file.seek(0)
         return self.file
 
+    def restarted(self) -> Stream:
+        self.start = self.rewound().read(len(self.start))
+        return self
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[Stream]:

@@ -44,7 +44,7 @@ def write_coded(
         writing(output, source.files) as file,
         writing(files[1], source.files) if files[1:] else nullcontext() as table,
     ):
-        review = Review(table)
+        review = Review(table, of_causes=source.purpose == "selection")
         if format in TABLE_FORMATS:
             write_results(file, format, source, coded)
         elif format == "clef":
@@ -55,10 +55,11 @@ def write_coded(
             fhir.write_fhir(file, source, coded, review, by_line=named_format(output, None) == "jsonl")
         else:
             container, own = _named_format(output, None), source.table.format if source.table else "csv"
-            iris.write_medcod(file, container if container in TABLE_FORMATS else own, source, coded, review)
+            write = iris.write_ident if source.purpose == "selection" else iris.write_medcod
+            write(file, container if container in TABLE_FORMATS else own, source, coded, review)
         file.flush()  # A full disk must show before the review table takes its place.
     if source.layout == "iris" and format in TABLE_FORMATS:
-        source.notes.append("this is a table of results; give --format iris for a MedCod table that Iris can take back")
+        source.notes.append("this is a table of results; give --format iris for a table that Iris can take back")
     return Written(files, source.notes + review.notes())
 
 
@@ -82,19 +83,22 @@ def _named_format(output: Path, asked: str | None) -> str | None:
 
 
 def _output_format(source: Source, output: Path, asked: str | None) -> str:
-    format = _named_format(output, asked)
+    format, has_causes = _named_format(output, asked), source.purpose == "selection"
+    iris_name = folders.IDENT if has_causes else folders.MEDCOD
     if not asked:
         if format == "csv" and folders.is_called(output, folders.CALCULEES):
             format = "clef"
-        elif source.layout == "iris" and format in TABLE_FORMATS and folders.is_called(output, folders.MEDCOD):
+        elif source.layout == "iris" and format in TABLE_FORMATS and folders.is_called(output, iris_name):
             format = "iris"
         elif source.layout == "fhir" and output.suffix.lower() == ".ndjson":
             format = "fhir"
         elif source.layout != "fhir" and format == "fhir":
             raise IcdseqError(f"{output}: name it .jsonl for a table in JSON, or give --format fhir")
     if format is None:
-        own = "clef" if source.layout in CLEF_LAYOUTS else source.layout
+        own = "clef" if source.layout in CLEF_LAYOUTS and not has_causes else source.layout
         format = own if own in ("clef", *_WITH_REVIEW_TABLE) else source.table.format if source.table else "tsv"
+    if format == "clef" and has_causes:
+        raise IcdseqError(f"{source.name}: a CLEF submission has no place for the underlying cause; write a table")
     if format == "ije" and source.layout != "ije":
         raise IcdseqError(f"{source.name}: only IJE records can be written as IJE; write a table")
     if format == source.layout and format in ("ije", "iris") and source.parts > 1:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from icdseq.coder import Coder
+from icdseq import Certificate, Coder, Manner, Selector
 from icdseq.corpora.doubts import review_text
 from icdseq.corpora.formats import read_lines
 from icdseq.corpora.records import Line
@@ -134,6 +134,26 @@ def test_search_puts_the_expected_code_first(client, query, lang, first):
 @pytest.mark.parametrize("query", ["", " ", "%", "qqqzzz", "(.*"])
 def test_search_may_find_nothing(client, query):
     assert client.json("GET", "codes", params={"q": query, "lang": "it"}) == {"codes": []}
+
+
+def test_causes_are_selected_as_by_the_library(client):
+    fall = {"part1": [["S06.5"], ["W19"]], "part2": ["I489"], "sex": 2, "age": 88, "manner": "accident"}
+    request = {"certificates": [fall, {"part1": [["I489"]]}, {}], "practice": "us"}
+    first, second, empty = client.json("POST", "select", json=request)["certificates"]
+    lines = [Line("", (code,), number=number) for code, number in (("S065", 1), ("W19", 2), ("I489", 6))]
+    (expected,) = Selector.load().select([Certificate(lines, "", 2, 88, Manner.ACCIDENT)], "us")
+    assert [first[name] for name in ("cause", "title", "main_injury")] == ["W19", "Unspecified fall", "S065"]
+    assert (first["confidence"], first["reason"]) == (expected.confidence, expected.reason)
+    assert (second["cause"], empty["cause"], empty["review"]) == ("I48", "", "the certificate has no code")
+
+
+@pytest.mark.parametrize(
+    ("certificates", "status"),
+    [([{"part1": [["SECRET"]]}], 422), ([{"manner": "SECRET"}], 422), ([{"part1": [["I10"]] * 5}] * 2001, 413)],
+)
+def test_a_bad_request_to_select(client, certificates, status):
+    response = client.post("/api/select", json={"certificates": certificates})
+    assert (response.status_code, "SECRET" in response.text) == (status, False)
 
 
 def test_health_and_the_description(client):

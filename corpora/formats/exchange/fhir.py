@@ -19,6 +19,12 @@ from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line,
 # LOINC codes
 _PART_I, _PART_II, _INTERVAL, _ENTITY_AXIS, _AGES = "69453-9", "69441-4", "69440-6", "80356-9", ("39016-1", "30525-0")
 _MANNER, _PREGNANCY, _INJURY, _MANUAL_CAUSE, _AUTOMATED_CAUSE = "69449-7", "69442-2", "11374-6", "80359-3", "80358-5"
+_RECORD_AXIS = "80357-7"
+_CAUSE_PROFILES = {
+    _MANUAL_CAUSE: "manual-underlying",
+    _AUTOMATED_CAUSE: "automated-underlying",
+    _RECORD_AXIS: "record-axis",
+}
 _MANNERS = dict(zip(("38605008", "7878000", "44301001", "27935005", "65037004"), Manner, strict=False))  # SNOMED CT
 _ICD_10, _VRDR = "http://hl7.org/fhir/sid/icd-10", "http://hl7.org/fhir/us/vrdr"
 
@@ -33,6 +39,8 @@ class Document(NamedTuple):
     identifier: Json
     entity_axis: dict[int, list[Json]]
     """The observations that already code each line, in order."""
+    causes: list[tuple[str, Json]]
+    """The underlying causes and the record axis that are there, each with its LOINC code."""
 
 
 def read_fhir(name: str, values: Iterable[tuple[int, Any]], lang: str | None) -> Source:
@@ -114,9 +122,9 @@ def _certificate(bundle: Json, found: Observations, patients: list[Json], lang: 
     injury, cause = "; ".join(filter(None, (_words(_value(each)) for each in found[_INJURY]))), ""
     with suppress(IcdseqError):
         cause = next((code for each in found[_MANUAL_CAUSE] + found[_AUTOMATED_CAUSE] for code in _icd_codes(each)), "")
-    return Certificate(
-        lines, key, sex, age, manner, pregnancy, injury, cause, Document(identifier or {"value": key}, axis)
-    )
+    causes = [(loinc, each) for loinc in _CAUSE_PROFILES for each in found[loinc] if _codes(_value(each))]
+    document = Document(identifier or {"value": key}, axis, causes)
+    return Certificate(lines, key, sex, age, manner, pregnancy, injury, cause, original=document)
 
 
 def _part_i(observations: list[Json]) -> dict[int, list[Json]]:
@@ -205,22 +213,31 @@ def write_fhir(
 
 
 def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[Json]:
-    """Each holds the lines and their codes, and no patient."""
+    """Each holds the lines, their codes and the causes, and no patient."""
     seen = set()
-    for certificate, answers, _ in coded:
+    for certificate, answers, selection in coded:
         document = certificate.original
         resources: list[Json] = []
         if source.layout != "fhir":
-            if not certificate.lines:
+            if not (source.is_distinct(certificate) if selection else certificate.lines):
                 continue
             if certificate.key in seen:
                 raise row_error(source.name, certificate.lines[0].row, "for FHIR, sort the rows by certificate")
             seen.add(certificate.key)
-            document = Document({"value": certificate.key}, {})
-        for line, answer in zip(certificate.lines, answers, strict=True):
+            document = Document({"value": certificate.key}, {}, [])
+        for place, line in enumerate(certificate.lines):
             number = line_place(source.name, line, "FHIR")
-            codes = answer.codes if review.accepts(line, answer) else line.codes or ()
+            codes = answers[place].codes if answers and review.accepts(line, answers[place]) else line.codes or ()
             resources += _line_observations(line.text, number, codes, document.entity_axis.get(number))
+        resources += [_cause(loinc, _value(each), each.get("component")) for loinc, each in document.causes]
+        if selection and (
+            axis := review.record_axis(certificate, selection, bool(document.causes or certificate.underlying))
+        ):
+            concepts = [_concept(_ICD_10, dotted(code)) for code in axis]
+            resources.append(_cause(_AUTOMATED_CAUSE, concepts[0], []))
+            resources += [_cause(_RECORD_AXIS, each, _components(position=at)) for at, each in enumerate(concepts, 1)]
+        elif certificate.underlying and selection and not document.causes:
+            resources.append(_cause(_MANUAL_CAUSE, _concept(_ICD_10, dotted(certificate.underlying)), []))
         key = json.dumps(document.identifier, sort_keys=True)
         entries = [_entry({**resource, "id": _id(f"{key}/{place}")}) for place, resource in enumerate(resources)]
         head = {"resourceType": "Bundle", "id": _id(key), "meta": _profile("cause-of-death-coded-bundle")}
@@ -237,6 +254,10 @@ def _line_observations(text: str, number: int, codes: Iterable[str], kept: list[
     for position, code in enumerate(() if kept else codes, 1):
         components = _components(lineNumber=number, position=position, eCodeIndicator=is_external_cause(code))
         yield _observation("entity-axis-cause-of-death", _ENTITY_AXIS, _concept(_ICD_10, dotted(code)), components)
+
+
+def _cause(loinc: str, value: Json, components: Any) -> Json:
+    return _observation(f"{_CAUSE_PROFILES[loinc]}-cause-of-death", loinc, value, components)
 
 
 def _id(name: str) -> str:

@@ -24,6 +24,7 @@ _KEY, _VOID, _SEX, _AGE_UNIT, _AGE, _MANNER, _PREGNANCY = (
     978,
 )
 _MANUAL_CAUSE, _AUTOMATED_CAUSE, _AXIS, _INJURY = slice(704, 709), slice(709, 714), slice(714, 874), slice(2158, 2408)
+_RECORD_AXIS = slice(875, 975)
 _PART_I = {1: 2541, 2: 2681, 3: 2821, 4: 2961}
 _TEXTS = {number: slice(at, at + 120) for number, at in _PART_I.items()} | {PART_II: slice(3101, 3341)}
 _INTERVALS = {number: slice(at + 120, at + 140) for number, at in _PART_I.items()}
@@ -87,7 +88,7 @@ def _certificate(written: str, lang: str | None, row: int) -> Certificate:
     age = cells.age_in_years(int(amount), unit) if unit and amount.isdecimal() and amount != "999" else None
     key, sex, manner, cause = field(_KEY), cells.read_sex(record[_SEX]), None, ""
     with suppress(IcdseqError):
-        manner = cells.read_manner(record[_MANNER])
+        manner = cells.read_manner(record[_MANNER], {})
     with suppress(IcdseqError):
         cause = cells.read_cause(field(_MANUAL_CAUSE) or field(_AUTOMATED_CAUSE))
     lines = [
@@ -96,7 +97,7 @@ def _certificate(written: str, lang: str | None, row: int) -> Certificate:
         if (text := field(_TEXTS.get(number))) or number in codes
     ]
     pregnancy = cells.US_PREGNANCIES.get(record[_PREGNANCY])
-    return Certificate(lines, key, sex, age, manner, pregnancy, field(_INJURY), cause, written)
+    return Certificate(lines, key, sex, age, manner, pregnancy, field(_INJURY), cause, original=written)
 
 
 def _slots(record: str) -> list[str]:
@@ -108,17 +109,25 @@ def _slots(record: str) -> list[str]:
 
 
 def write_ije(file: BinaryIO, source: Source, coded: Iterable[CodedCertificate], review: Review) -> None:
-    """Hand the records back with their entity axis filled, and every other byte the same."""
+    """Hand the records back with their new codes or cause, and every other byte the same."""
     text = source.text
     assert text is not None
     for place, each in enumerate(coded):
         written = each.certificate.original
         record, in_bytes = _in_columns(written)
-        if new := _new_slots(record, each, review):
-            axis = "".join(sorted(_slots(record) + new, key=lambda slot: slot[:2])).ljust(_SLOT * _SLOTS)
-            record = record[: _AXIS.start] + axis + record[_AXIS.stop :]
+        if each.selection and each.certificate.key:
+            has_one = any(record[field].strip() for field in (_MANUAL_CAUSE, _AUTOMATED_CAUSE, _RECORD_AXIS))
+            if codes := review.record_axis(each.certificate, each.selection, has_one):
+                record = _filled(record, _AUTOMATED_CAUSE, codes[0])
+                record = _filled(record, _RECORD_AXIS, "".join(code.ljust(_CODE_WIDTH) for code in codes))
+        elif new := _new_slots(record, each, review):
+            record = _filled(record, _AXIS, "".join(sorted(_slots(record) + new, key=lambda slot: slot[:2])))
         written = (record.encode("latin-1").decode() if in_bytes else record) + written[len(written.rstrip("\r\n")) :]
         file.write(f"{'' if place else text.byte_order_mark}{written}".encode(text.encoding))
+
+
+def _filled(record: str, field: slice, value: str) -> str:
+    return record[: field.start] + value.ljust(field.stop - field.start) + record[field.stop :]
 
 
 def _new_slots(record: str, coded: CodedCertificate, review: Review) -> list[str]:

@@ -1,13 +1,15 @@
-"""Write a MedCod table for Iris, whose LineNb counts from 0."""
+"""Write for Iris: codes to its MedCod table, whose LineNb counts from 0, and causes to its Ident table."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, BinaryIO
 
+from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.exchange.review import Review
 from icdseq.corpora.formats.source import Source, Table, line_place
-from icdseq.corpora.formats.tables.cells import as_text
+from icdseq.corpora.formats.tables.blocks import blocks, ident_roles
+from icdseq.corpora.formats.tables.cells import as_text, read_optional
 from icdseq.corpora.formats.tables.columns import column_named
 from icdseq.corpora.formats.tables.delimited import join_row
 from icdseq.corpora.formats.tables.results import DELIMITERS, write_rows
@@ -36,6 +38,32 @@ def write_medcod(
         for line, cells, answer in zip(certificate.lines, certificate.original, answers, strict=True)
     )
     _hand_back(file, container, source.table, header, changes)
+
+
+def write_ident(
+    file: BinaryIO, container: str, source: Source, coded: Iterable[CodedCertificate], review: Review
+) -> None:
+    """The Ident table is handed back with only its empty UCCode and MainInjury cells filled."""
+    table = source.table.ident if source.table and source.layout == "iris" else None
+    if table is None:
+        raise IcdseqError(
+            f"{source.name}: causes go to the Ident table beside a MedCod table; add one, or write a table"
+        )
+    header = list(table.header)
+    cause_at, injury_at = _column(header, "UCCode"), _column(header, "MainInjury")
+    roles = ident_roles(table, "year" in source.columns)
+    keys = list(chain.from_iterable(block.keys() for block in blocks(table, roles)))
+    rows = list(zip(keys, table.rows, strict=True))
+    present = [at for at in (cause_at, injury_at) if at < len(table.header)]
+    filled = {(key, at) for key, (_, cells) in rows for at in present if read_optional(as_text(cells[at]))}
+    new: dict[str, dict[int, object]] = {key: {} for key in keys}
+    for certificate, _, selection in coded:
+        if selection and source.is_distinct(certificate):
+            key, values = certificate.key, {cause_at: selection.cause, injury_at: selection.main_injury}
+            obstacle = "" if key in new else "the Ident table has no row for it"
+            if review.accepts_cause(certificate, selection, (key, cause_at) in filled, obstacle):
+                new[key] = {at: code for at, code in values.items() if code and (key, at) not in filled}
+    _hand_back(file, container, table, header, ((*row, new[key]) for key, row in rows))
 
 
 def _column(header: list[str], name: str) -> int:

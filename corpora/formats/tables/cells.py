@@ -116,19 +116,18 @@ def read_cause(cell: str) -> str:
     return parse_code(cell) if read_optional(cell) else ""
 
 
-@lru_cache(maxsize=1 << 8)
-def read_manner(cell: str) -> Manner | None:
-    return _meaning(cell, _MANNERS, "manner", ", ".join(Manner))
+def read_manner(cell: str, numbered: dict[str, str]) -> Manner | None:
+    """Each system numbers the manners in its own way, so `numbered` gives the words for its numbers."""
+    return _meaning(numbered.get(cell.strip().removesuffix(".0"), cell), _MANNERS, "manner", ", ".join(Manner))
 
 
-@lru_cache(maxsize=1 << 8)
 def read_pregnancy(cell: str) -> Pregnancy | None:
     return _meaning(cell, _PREGNANCIES, "pregnancy", ", ".join(Pregnancy))
 
 
 def _meaning[T](cell: str, meanings: dict[str, T], role: str, usual: str) -> T:
     for pattern, meaning in meanings.items():
-        if re.fullmatch(pattern, plain(read_optional(cell))):
+        if re.fullmatch(pattern, plain(read_optional(cell).removesuffix(".0"))):
             return meaning
     raise IcdseqError(f"the {role} is not one of {usual}; write it so, or do without it by --column {role}=")
 
@@ -165,6 +164,15 @@ def read_age(cell: str) -> float | None:
     """Years, from `79`, `0,5`, `3 months` or the lower end of a band such as `70-74` or `85+`."""
     found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", cell.strip())
     return age_in_years(float(found[1].replace(",", ".")), plain(found[2])) if found else None
+
+
+def read_sim_age(cell: str) -> float | None:
+    """In Brazil's SIM, the first of three digits is the unit, and 5 counts the years over 100."""
+    found = re.fullmatch(r"([0-5])([0-9]{2})", cell.strip().removesuffix(".0").zfill(3))
+    if not found or found[0] == "000":
+        return None
+    unit = int(found[1])
+    return age_in_years(int(found[2]) + 100 * (unit == 5), ("min", "h", "d", "mo", "y", "y")[unit])
 
 
 def age_in_years(amount: float, unit: str) -> float | None:

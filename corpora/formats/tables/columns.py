@@ -59,6 +59,8 @@ _LINE_DETAILS = {
     "codes": "(?:codes?|codic[ei]|kod|kodok|icd(?:10)?|cim(?:10)?|bno(?:10)?)",
     "interval": "(?:interval(?:le|lo|o)?|idotartam)",
 }
+_SIM = {"codes_Ia": "linhaa", "codes_Ib": "linhab", "codes_Ic": "linhac", "codes_Id": "linhad", "codes_II": "linhaii"}
+_SIM |= {"underlying": "causabas", "manner": "circobito"}
 _ROLES = (*_NAMES, *_DETAILS, *LINE_NAMES, *(f"{kind}_{line}" for kind in _LINE_DETAILS for line in LINE_NAMES))
 _PART_II_TITLES = (
     "(?:partii|part2)?(?:other(?:significant)?conditions|contribut(?:ing|ory)(?:causes?|conditions?))"
@@ -72,6 +74,7 @@ def known_columns(cells: Iterable[str], named: Mapping[str, str]) -> int:
     names = {plain(cell) for cell in cells if len(cell) <= _LONGEST_NAME} - {""}
     known = names & (_KNOWN | set(map(plain, named.values())))
     lines = {name: number for name in names if (number := _line_of(name, names))}
+    known |= {name for name in names if name.startswith("codes") and _line_role(name, names)}
     # Without a line a, they are text, as in "hepatitis A, B, C".
     return len(known | lines.keys() if len(lines) > 1 and 1 in lines.values() else known)
 
@@ -164,14 +167,16 @@ def unused_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 def find_columns(
     file: str, header: Sequence[str], named: Mapping[str, str], notes: list[str] | None = None
 ) -> dict[str, int]:
-    """The column for each role that has one. Given `notes`, a tie for a detail is noted and is no error."""
+    """The column for each role that has one. Given `notes`, what matters only to selection is no error."""
     names = [plain(cell) for cell in header]
-    columns = _named_columns(file, header, named)
-    settled = set(map(_role, named))
+    sim = {role: name for role, name in _SIM.items() if name in names and is_sim(header) and named.get("codes") != ""}
+    columns = _named_columns(file, header, sim | dict(named))
+    settled = set(map(_role, [*sim, *named]))
     if "text" not in columns and not set(names) & set(_NAMES["text"][0].split()):
         lines = _line_columns(file, header, names, columns, settled)
-        if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES:
-            _check_part_ii(file, header, lines, settled)
+        by_codes = "codes" not in settled and sum(role.startswith("codes_") for role in lines) > ("codes" in names)
+        if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES or by_codes:
+            _check_pieces(file, header, lines, settled, has_codes=notes is None)
             columns = lines
             settled |= {"text", "line"}
     for role, tiers in (_NAMES | _DETAILS).items():
@@ -187,12 +192,28 @@ def find_columns(
     return columns
 
 
-def _check_part_ii(file: str, header: Sequence[str], columns: Mapping[str, int], settled: set[str]) -> None:
-    for index, cell in enumerate(header) if "II" not in settled else ():
-        found = re.fullmatch(r"(.{0,20})(?:ii|2)(?:[a-e]|(?<=ii)[1-9])", plain(cell))
-        if found and labelled_line(f"{found[1]}ii") == PART_II and index not in columns.values():
-            advice = "join its pieces in one column called II, or choose with --column II=NAME"
-            raise IcdseqError(f"{file}: {cell!r} looks like a piece of Part II; {advice}")
+def has_line_codes(roles: Iterable[str]) -> bool:
+    return any(role.startswith("codes_") for role in roles)
+
+
+def is_sim(header: Sequence[str]) -> bool:
+    """Whether it is Brazil's public file of deaths."""
+    return {"linhaa", "linhab"} <= {name.strip().lower() for name in header}
+
+
+def _check_pieces(
+    file: str, header: Sequence[str], columns: Mapping[str, int], settled: set[str], has_codes: bool
+) -> None:
+    """Refuse to pass over a column that holds a piece of Part II or, if `has_codes`, of a line's codes."""
+    names = list(map(plain, header))
+    for index, name in enumerate(names):
+        piece = re.fullmatch(r"(.{0,20})(?:ii|2)(?:[a-e]|(?<=ii)[1-9])", name)
+        role = _line_role(f"{piece[1]}ii" if piece else name.rstrip("0123456789"), names) or ""
+        is_lost = (piece and role == "II") or (has_codes and role.startswith("codes_"))
+        if is_lost and role not in settled and index not in columns.values():
+            part = "Part II" if role == "II" else role
+            advice = f"join its pieces in one column called {role}, or choose with --column {role}=NAME"
+            raise IcdseqError(f"{file}: {header[index]!r} looks like a piece of {part}; {advice}")
 
 
 def missing_column(file: str, header: Sequence[str], role: str) -> MissingColumn:

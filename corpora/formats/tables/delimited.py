@@ -81,6 +81,7 @@ def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
     texts = [i for i, cell in enumerate(header.cells) if has_free_text and plain(cell) in ("rawtext", "standardtext")]
     # Some programs leave out a row's last empty cells. A row that stops before its text is broken.
     fewest = width if layout in CLEF_LAYOUTS else columns.first_text_column(header.cells) + 1
+    is_iris = columns.column_named(header.cells, "certificatekey") is not None
     blank = f"{delimiter} \t\r\n\xa0\x1a"
     for row, cells, written in _parsed(name, lines, header, bool(texts)):
         if not written.strip(blank) or ('"' in written and width > 1 and not any(map(str.strip, cells))):
@@ -96,7 +97,7 @@ def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
             cells = (cells + [""] * width)[:width]
         if not is_exact and "'" in written:
             cells = list(map(_unguarded, cells))
-        if layout == "iris":
+        if is_iris:
             cells = WrittenCells(cells)
             cells.written = written
         yield row, cells

@@ -1,4 +1,4 @@
-"""The table of results: every row and column of the input, and the columns that coding adds."""
+"""The table of results: every row and column of the input, and the columns that coding or selection adds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from icdseq.corpora.formats.source import Source
 from icdseq.corpora.formats.tables import columns, delimited, json_lines, parquet, workbook
-from icdseq.corpora.records import LINE_NAMES, CodedCertificate, CodedLine, Line, certificate_confidence
+from icdseq.corpora.records import LINE_NAMES, Certificate, CodedCertificate, CodedLine, Line, certificate_confidence
 
 if TYPE_CHECKING:
     import pandas
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 RESULT = ("predicted", "confidence", "review")
+CAUSE_RESULT = ("predicted_underlying", "underlying_confidence", "underlying_review", "underlying_reason")
 LINE_HEADER = ("certificate", "line", "sex", "age", "text")
 
 Rows = Iterable[Sequence[Any]]
@@ -52,12 +53,19 @@ def line_cells(line: Line) -> list[object]:
     return [line.certificate, line.number, line.sex, line.age and round(line.age, 4), line.text]
 
 
+def _line_rows(certificate: Certificate) -> list[list[object]]:
+    return [[*line_cells(line), " ".join(line.codes or ())] for line in certificate.lines]
+
+
 def _own_header(source: Source) -> list[str]:
     """Codes that a record already has are not called `codes`, where an empty cell would mean "no diagnosis"."""
     return source.header if source.table else ["text"] if source.layout == "lines" else [*LINE_HEADER, "existing_codes"]
 
 
 def _added_header(source: Source, format: str) -> list[str]:
+    if source.purpose == "selection":
+        details = ["underlying_alternatives", "main_injury"] if format == "jsonl" else []
+        return columns.unused_names([*CAUSE_RESULT, *details], _own_header(source))
     lines = [f"predicted_{name}" for name in LINE_NAMES if name in source.columns]
     details = ["evidence", "alternatives"] if format == "jsonl" else []
     return columns.unused_names([*RESULT, *lines, *details], _own_header(source))
@@ -70,8 +78,17 @@ def _rounded(confidence: float) -> float:
 def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Iterator[list[Any]]:
     shown: Callable[[float], object] = "{:.3f}".format if format in DELIMITERS else _rounded
     is_detailed = format == "jsonl"  # Only JSON can hold nested values.
-    for certificate, answers, _ in coded:
-        rows = certificate.original
+    for certificate, answers, selection in coded:
+        rows = certificate.original if source.table or source.layout == "lines" else _line_rows(certificate)
+        if selection:
+            added = [selection.cause, shown(selection.confidence), selection.review, selection.reason]
+            if is_detailed:
+                others = [{"cause": cause, "confidence": _rounded(share)} for cause, share in selection.alternatives]
+                added += [others, selection.main_injury]
+            # A record with no lines still gets a row, unless it is void.
+            blank = [[certificate.key, None, certificate.sex, certificate.age, "", ""]] if certificate.key else []
+            yield from ([*cells, *added] for cells in rows or blank)
+            continue
         if source.layout == "certificates":
             named = dict(zip([LINE_NAMES[(line.number or 0) - 1] for line in certificate.lines], answers, strict=True))
             yield [
@@ -90,8 +107,6 @@ def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Ite
         if source.layout == "aligned":  # A line has a row for each of its codes.
             answers = [answer for answer, repeats in zip(answers, rows, strict=True) for _ in repeats]
             rows = chain.from_iterable(rows)
-        elif source.layout in ("ije", "fhir"):
-            rows = ([*line_cells(line), " ".join(line.codes or ())] for line in certificate.lines)
         for cells, answer in zip(rows, answers):  # noqa: B905
             row = [*cells, " ".join(answer.codes), shown(answer.confidence), answer.review if answer.doubts else ""]
             yield [*row, *_details([({}, answer)])] if is_detailed else row

@@ -47,7 +47,8 @@ def read_workbook(file: BinaryIO, name: str, named: Mapping[str, str]) -> Table:
     else:
         shown = [n for n in tables if n != ident and sheets[n][1]] or list(tables)
         found = [n for n in shown if columns.exchange_layout(tables[n].header) == "iris"]
-        found = found or [n for n in shown if columns.has_text_column(tables[n].header, named)] or shown[:1]
+        found = found or [n for n in shown if columns.has_text_column(tables[n].header, named)]
+        found = found or [n for n in shown if columns.known_columns(tables[n].header, named) > 1] or shown[:1]
     if len(found) != 1:
         numbers = ", ".join(map(str, found or tables))
         raise IcdseqError(f"{name}: choose among the sheets {numbers} with --column sheet=NAME, or sheet=NUMBER")

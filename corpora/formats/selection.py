@@ -1,0 +1,133 @@
+"""Open coded certificates, each of them whole, so that their underlying causes can be selected."""
+
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats import folders
+from icdseq.corpora.formats.exchange import clef
+from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
+from icdseq.corpora.formats.reading import all_certificates, open_file, open_frame, read_content
+from icdseq.corpora.formats.source import (
+    CLEF_LAYOUTS,
+    Source,
+    Table,
+    duplicate_key,
+    gathered,
+    line_place,
+    repeated_hashes,
+)
+from icdseq.corpora.formats.streams import reading
+from icdseq.corpora.formats.tables import cells, columns
+from icdseq.corpora.formats.tables.blocks import blocks
+from icdseq.corpora.records import PART_II, Certificate, Line, language
+
+if TYPE_CHECKING:
+    import pandas
+
+_FRENCH_PART_II = 5
+
+
+@contextmanager
+def open_coded(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Source]:
+    """A file's certificates as a stream. A table's keys are read first, to find rows that belong together."""
+    if path.is_dir():
+        files = [
+            f for f in folders.part_files(path, options.lang, "test", []) if folders.is_called(f, folders.CALCULEES)
+        ]
+        if len(files) != 1:
+            raise IcdseqError(f"{path}: give a file, or a folder with one CausesCalculees file")
+        path = files[0]
+    with reading(path) as stream, _whole(lambda: open_file(path, options, "selection", stream)) as source:
+        yield source
+
+
+def open_coded_frame(frame: pandas.DataFrame, options: ReadOptions) -> Source:
+    with _whole(lambda: nullcontext(open_frame(frame, options, "selection"))) as source:
+        return source
+
+
+@contextmanager
+def _whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Source]:
+    with reopen() as source:
+        if source.layout in CLEF_LAYOUTS and source.files and columns.last_predicted(source.header) is None:
+            found = all_certificates(source)
+            if not any(line.codes for certificate in found for line in certificate.lines):
+                raise IcdseqError(f"{source.name}: has no codes, and no CausesCalculees file beside it")
+            source.table, source.certificates = None, (for_selection(source, each) for each in found)
+        if source.table is None or "certificate" not in source.columns:
+            yield source if source.table is None else _finished(source, {})
+            return
+        keys = chain.from_iterable(block.keys() for block in blocks(source.table, source.columns))
+        runs = keys if source.layout == "certificates" else (key for key, _ in groupby(keys))
+        apart = repeated_hashes(array("q", map(hash, filter(None, runs))))
+    wholes = {}
+    if apart:
+        with reopen() as source:
+            wholes = {each.key: each for each in gathered(c for c in source.certificates if hash(c.key) in apart)}
+    with reopen() as source:
+        yield _finished(source, wholes)
+
+
+def _finished(source: Source, wholes: dict[str, Certificate]) -> Source:
+    """`wholes` are the certificates whose rows are not neighbours."""
+
+    def finished(piece: Certificate) -> Certificate:
+        if piece.key in wholes:
+            source.first_pieces.setdefault(piece.key, piece.original)
+        whole = wholes.get(piece.key, piece)
+        if source.layout in ("aligned", "submission"):
+            (whole,) = clef.each_line_once(source, [whole], in_order=True)
+        return Certificate._make((*for_selection(source, whole)[:-1], piece.original))
+
+    if source.table and source.table.ident:
+        source.table.ident.rows = list(source.table.ident.rows)  # An Iris output needs them again.
+    source.certificates = map(finished, source.certificates)
+    return source
+
+
+def for_selection(source: Source, certificate: Certificate) -> Certificate:
+    """Number the lines as the form does. Text with no codes is not coded yet, unless icdseq found nothing in it."""
+    lines = certificate.lines
+    if source.layout in CLEF_LAYOUTS and any(line.number == _FRENCH_PART_II for line in lines):
+        if not lines[0].lang:
+            raise IcdseqError(f"{source.name}: line 5 is Part II in French CLEF files and Ie in others; give --lang")
+        if language(lines[0].lang) == "fr":
+            lines = _with_french_part_ii(lines)
+    rows: dict[int, int] = {}
+    for line in lines:
+        if rows.setdefault(number := line_place(source.name, line, "selection"), line.row) != line.row:
+            raise duplicate_key(source.name, line.row, rows[number])
+    if "predicted" not in source.columns:
+        lines = [line._replace(codes=None) if line.codes == () and line.text else line for line in lines]
+    return Certificate(lines, *certificate[1:])
+
+
+def _with_french_part_ii(lines: Sequence[Line]) -> list[Line]:
+    """Its text is on line 5, and its codes are on line 5 or 6."""
+    parts = [line for line in lines if line.number in (_FRENCH_PART_II, PART_II)]
+    text, codes = "; ".join(line.text for line in parts if line.text), [c for line in parts for c in line.codes or ()]
+    return [
+        *(line for line in lines if line not in parts),
+        parts[0]._replace(text=text, codes=tuple(codes), number=PART_II),
+    ]
+
+
+def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> dict[str, str]:
+    """By certificate key, a run's `predicted_underlying`, or else the cause that its file has, or else ""."""
+    with reading(path) as stream:
+        table = read_content(stream, options)
+        if not isinstance(table, Table):
+            return {each.key: each.underlying for each in table.certificates if each.key}
+        named = {role: name for role, name in options.columns.items() if role in ("certificate", "year")}
+        roles = columns.find_columns(table.name, table.header, {"codes": ""} | named, [])
+        at = columns.last_predicted(table.header, "predicted_underlying")
+        roles |= {} if at is None else {"underlying": at}
+        if "underlying" not in roles:
+            raise IcdseqError(f"{table.name}: has no predicted_underlying column; `icdseq select` writes one")
+        pairs = (zip(b.keys(), b.read("underlying", cells.read_cause), strict=True) for b in blocks(table, roles))
+        return {key or f"#{place}": cause for place, (key, cause) in enumerate(chain.from_iterable(pairs), 1)}
