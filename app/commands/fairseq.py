@@ -34,12 +34,13 @@ def export(
     level: options.Level = Level.LINE,
     seed: options.Seed = 0,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Write one level as parallel text (train, valid and test), with its sentencepiece model."""
     from icdseq.preprocessing.subwords import Subwords, write_parallel
 
     _refuse_used(out)
-    reading = options.read_options(lang, columns)
+    reading = options.read_options(lang, columns, encoding=encoding)
     dataset = read_dataset(data or (), dictionaries or (), [lang] if lang else [], reading, say)
     parts = dict(zip(("train", "valid", "test"), prepared(dataset, level, seed), strict=True))
     inputs = dataset.files
@@ -61,6 +62,7 @@ def train(
     minutes: Annotated[float, Option(min=0.01, help="Train for this long.")] = 10,
     programs: Programs = PROGRAMS,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Train the baseline transformer with fairseq."""
     from icdseq.preprocessing.align import align
@@ -69,7 +71,11 @@ def train(
 
     _refuse_used(out)
     lines, dictionary, files = read_dataset(
-        data or (), dictionaries or (), [lang] if lang else [], options.read_options(lang, columns), say
+        data or (),
+        dictionaries or (),
+        [lang] if lang else [],
+        options.read_options(lang, columns, encoding=encoding),
+        say,
     )
     if not data and not dictionaries:
         dictionary = [line for line, _ in reference_entries(lang or "", with_titles=True)]
@@ -91,6 +97,7 @@ def code(
     lang: options.Lang = None,
     programs: Programs = PROGRAMS,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Turn fairseq's codes for a file into a submission or a table."""
     from icdseq.seq2seq.baselines import fairseq
@@ -98,7 +105,7 @@ def code(
     origin = generated or model
     if origin is None or (generated and model):
         raise IcdseqError("give either --generated or --model")
-    with formats.open_input(source, options.read_options(lang, columns)) as opened:
+    with formats.open_input(source, options.read_options(lang, columns, encoding=encoding)) as opened:
         certificates = list(opened.certificates)
         texts = [line.text for line in lines_of(certificates)]
         codings = read_hypotheses(origin) if generated else fairseq.code(texts, origin, programs)

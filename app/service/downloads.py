@@ -8,7 +8,7 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from icdseq.corpora import formats
-from icdseq.corpora.formats.options import SUFFIXES, unzipped
+from icdseq.corpora.formats.options import unzipped
 from icdseq.corpora.records import CodedCertificate, lines_of, with_answers
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import Batch
@@ -51,7 +51,7 @@ def coded_file(database: Database, number: int) -> Download:
             written = formats.write_coded(source, recalled(source), output)
         if done != batch.lines:
             raise Refusal(409, _READ_DIFFERENTLY)
-        suffix = ".xlsx" if SUFFIXES.get(name.suffix.lower()) == "xlsx" else name.suffix
+        suffix = ".xlsx" if source.table and source.table.format == "xlsx" else name.suffix
         content, *tables = (file.read_bytes() for file in written.files)
         files = {f"{name.stem}-coded{suffix}": content}
         files |= {f"{name.stem}-review.csv": table for table in tables if table.count(b"\n") > 1}

@@ -91,6 +91,8 @@ def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
 def read_content(stream: Stream, options: ReadOptions) -> Table | Source:
     """A table, or the certificates of a format that has no columns."""
     name, start, format = stream.name, stream.start, named_format(stream.path, options.format)
+    if not options.format and stream.path.suffix.lower() == ".xls":
+        format = None  # Many programs give that name to tab-separated text.
     is_text = format in (None, "txt", "csv", "tsv")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (format == "xlsx" and start[:4] != b"PAR1"):
         return workbook.read_workbook(stream.rewound(), name, options.columns)

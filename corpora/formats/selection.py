@@ -1,5 +1,6 @@
 """Open coded certificates, each of them whole, so that their underlying causes can be selected."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -7,7 +8,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats import folders
 from icdseq.corpora.formats.exchange import clef
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     import pandas
 
 _FRENCH_PART_II = 5
+_NO_VALUE = re.compile("|".join([*map(re.escape, cells.MISSING), r"#[A-Z/0]+[!?]"]))  # or a spreadsheet's error
 
 
 @contextmanager
@@ -62,7 +64,7 @@ def _whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Sou
         if source.table is None or "certificate" not in source.columns:
             yield source if source.table is None else _finished(source, {})
             return
-        keys = chain.from_iterable(block.keys() for block in blocks(source.table, source.columns))
+        keys = _sound_keys(source, source.table)
         runs = keys if source.layout == "certificates" else (key for key, _ in groupby(keys))
         apart = repeated_hashes(array("q", map(hash, filter(None, runs))))
     wholes = {}
@@ -71,6 +73,21 @@ def _whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Sou
             wholes = {each.key: each for each in gathered(c for c in source.certificates if hash(c.key) in apart)}
     with reopen() as source:
         yield _finished(source, wholes)
+
+
+def _sound_keys(source: Source, table: Table) -> Iterator[str]:
+    """Each row's key. A row that has lost its identifier or its year would be missing from its certificate."""
+    has_years = None
+    for block in blocks(table, source.columns):
+        identifiers, years = block.column(source.columns["certificate"]), block.column(source.columns.get("year"))
+        for row, identifier, year in zip(block.numbers, identifiers, years, strict=True):
+            has_year = bool(cells.read_year(year))
+            has_years = has_year if has_years is None else has_years
+            if source.layout != "certificates" and (has_year != has_years or _NO_VALUE.fullmatch(identifier)):
+                raise row_error(
+                    source.name, row, "give the certificate's key, and its year if it has one, on every row"
+                )
+        yield from block.keys()
 
 
 def _finished(source: Source, wholes: dict[str, Certificate]) -> Source:

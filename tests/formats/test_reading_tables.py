@@ -307,6 +307,10 @@ def test_a_zipped_file_is_read_unless_it_is_cut_short(tmp_path, format):
         read(tmp_path, packed[:-20], f"in.{format}.gz")
 
 
+def test_text_that_is_called_xls(tmp_path):
+    assert fields(read(tmp_path, "id\ttext\n1\tIDM\n", "in.xls"), "text") == ["IDM"]
+
+
 def test_an_open_document_sheet(tmp_path):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
     number = '<table:table-cell office:value-type="float" office:value="7"/>'

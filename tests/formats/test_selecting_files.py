@@ -113,6 +113,8 @@ def test_a_line_that_is_not_coded_keeps_its_certificate_in_review(selector, tmp_
         ("line,codes\n1,I10\n", None, "no certificate column"),
         ("id,Ia,Ib,codes\n1,secret,b,I10\n", None, "no codes_Ia column"),
         ("id,line,codes\n1,1,J189\n,2,C349\n", None, "row 3: the certificate or the line number is missing"),
+        ("id,line,codes\n1,1,J189\nNA,2,C349\n", None, "row 3: give the certificate's key"),
+        ("id,year,line,codes\n1,2020,1,J189\n1,,2,C349\n", None, "row 3: give the certificate's key, and its year"),
         ("id,line,codes\n1,7,I10\n", None, "row 2: selection needs a certificate and a line of 1 to 6"),
         ("id,line,lang,codes\n1,1,fr,I10\n1,1,it,I64\n", None, "row 3: duplicate key"),
         ("codes_Ia,codes_IIa,codes_IIb\nJ189,I10,C349\n", None, "'codes_IIa' looks like a piece"),

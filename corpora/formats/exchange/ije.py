@@ -11,7 +11,7 @@ from icdseq.corpora.formats.exchange.review import Review
 from icdseq.corpora.formats.source import NO_LINES, Source, counted, with_unique_keys
 from icdseq.corpora.formats.tables import cells
 from icdseq.corpora.icd import is_external_cause, parse_code
-from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line
+from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
 
 _LENGTH, _SLOT, _SLOTS, _CODE_WIDTH, _POSITIONS = 5000, 8, 20, 5, 9
 _KEY, _VOID, _SEX, _AGE_UNIT, _AGE, _MANNER, _PREGNANCY = (
@@ -29,6 +29,7 @@ _PART_I = {1: 2541, 2: 2681, 3: 2821, 4: 2961}
 _TEXTS = {number: slice(at, at + 120) for number, at in _PART_I.items()} | {PART_II: slice(3101, 3341)}
 _INTERVALS = {number: slice(at + 120, at + 140) for number, at in _PART_I.items()}
 _AGE_UNITS = {"1": "years", "2": "months", "4": "days", "5": "hours", "6": "minutes"}
+_MANNERS = dict(zip("NASHC", Manner, strict=False))
 _START = re.compile(r"[0-9]{4}[A-Z]{2}[0-9 ]{6}")
 
 
@@ -67,10 +68,11 @@ def _in_columns(written: str) -> tuple[str, bool]:
 
 def _certificate(written: str, lang: str | None, row: int) -> Certificate:
     record, in_bytes = _in_columns(written)
-    if not record.strip(" \x1a") or (_START.match(record) and record[_VOID] == "1"):
-        return Certificate(original=written)
-    if not _START.match(record):
+    is_record = _START.match(record)
+    if not is_record and record.strip(" \x1a"):
         raise IcdseqError("not an IJE record, which starts with a year, a state and a certificate number")
+    if not is_record or record[_VOID] == "1":
+        return Certificate(original=written)
     # Trailing blanks may be trimmed, but a file that stops inside its cause lines has lost text.
     if len(record) < (_TEXTS[1].start if written.endswith(("\n", "\r")) else _TEXTS[PART_II].stop):
         raise IcdseqError(f"the record is cut short at {len(record):,} characters of {_LENGTH:,}")
@@ -86,9 +88,7 @@ def _certificate(written: str, lang: str | None, row: int) -> Certificate:
         codes[int(slot[0])] = (*codes.get(int(slot[0]), ()), parse_code(slot[2:7]))
     amount, unit = field(_AGE), _AGE_UNITS.get(record[_AGE_UNIT])
     age = cells.age_in_years(int(amount), unit) if unit and amount.isdecimal() and amount != "999" else None
-    key, sex, manner, cause = field(_KEY), cells.read_sex(record[_SEX]), None, ""
-    with suppress(IcdseqError):
-        manner = cells.read_manner(record[_MANNER], {})
+    key, sex, manner, cause = field(_KEY), cells.read_sex(record[_SEX]), _MANNERS.get(record[_MANNER].upper()), ""
     with suppress(IcdseqError):
         cause = cells.read_cause(field(_MANUAL_CAUSE) or field(_AUTOMATED_CAUSE))
     lines = [
