@@ -204,20 +204,28 @@ class _Selection:
             if may_link and other != place and partner.code != cause.code:
                 code, rule, relation = cause.linkage.link(partner.linkage, self._relation(place, cause, other))
                 if code and code not in tried:
-                    found.append((rule, self._precedence(other), other, relation, code))
+                    found.append((rule, other, relation, code))
         if not found:
             return None
-        rule, _, other, relation, code = min(found)
+        if len(found) > 1 and self.practice == Practice.US:
+            # Of competing linkages WHO takes the first mentioned. NCHS takes the entry that would have been
+            # selected without the cause, and then the lowest in Part I.
+            rival, line_of = self._start_without(place), self.line_of
+            found.sort(key=lambda link: (link[0], link[1] != rival, line_of[link[1]] == _PART_II, -line_of[link[1]]))
+        else:
+            found.sort()
+        rule, other, relation, code = found[0]
         partner = self.entries[other]
         step = Step(rule, _LINKS[relation], (cause.code, partner.code, code))
         return step, other if code[:3] == partner.code[:3] else place, code
 
-    def _precedence(self, other: int) -> int:
-        """Of competing linkages WHO takes the first mentioned, and NCHS the lowest in Part I."""
-        if self.practice == Practice.WHO:
-            return 0
-        line = self.line_of[other]
-        return -line if line < _PART_II else line
+    def _start_without(self, place: int) -> int:
+        """The starting point if the entry had not been reported, or -1. No step is recorded."""
+        places, steps = self.places, self.steps
+        self.places, self.steps = [other for other in places if other != place], []
+        start = self.settle(self.starting_point()) if self.places else -1
+        self.places, self.steps = places, steps
+        return start
 
     def _relation(self, place: int, cause: Entry, other: int) -> str:
         """How the certifier related the cause, which stands at the place, to another entry."""
@@ -227,5 +235,7 @@ class _Selection:
         return DUE_TO if line < other_line < _PART_II else WITH
 
     def _take(self, place: int, rule: str, wording: str, *more: str) -> int:
+        if place and self.line_of[place - 1] == self.line_of[place]:  # What came before it was set aside.
+            wording = wording.replace("first", "first remaining")
         self.steps.append(Step(rule, wording, (self.entries[place].code, LINE_NAMES[self.line_of[place]], *more)))
         return place

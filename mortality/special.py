@@ -60,12 +60,16 @@ def _external_entry(injury: Entry, entries: list[Entry]) -> Entry | None:
 
 
 def _primaries(cause: Entry, place: int, entries: list[Entry], conditions: Conditions) -> str:
-    """NCHS's code for primary cancers of several sites in the same part of the certificate, or ""."""
+    """NCHS's code for primary cancers of several sites or subsites in one part of the certificate, or ""."""
     part_ii = len(entries) - len(conditions.lines[-1])
     part = entries[:part_ii] if place < part_ii else entries[part_ii:]
-    sites = {each.in_2019[:3] for each in (cause, *part) if each.is_named_primary}
+    primaries = {each.in_2019 for each in (cause, *part) if each.is_named_primary}
+    if "C55" in primaries and any(code[:3] in ("C53", "C54") for code in primaries):
+        primaries.remove("C55")  # The uterus is no second site beside one of its parts.
+    sites = {code[:3] for code in primaries}
     if len(sites) == 1:
-        return ""
+        subsites = [code for code in primaries if code[3:] != "9"]
+        return cause.in_2019[:3] + "9" if len(subsites) > 1 and cause.in_2019 < "C81" else ""
     column, rows = code_table("organ-systems")
     combined = rows[first_row(reduce(and_, map(column.rows, sites)))][1]
     return "" if combined == "same" else combined

@@ -62,6 +62,11 @@ def certificate(written, **circumstances):
         ("C189 *C187", "C187", "SP2 M2"),
         ("C780 *C509", "C509", "SP2 M2"),
         ("I779 I743 *C189", "C189", "SP2 M2 M3"),
+        ("C55 *C531", "C531", "SP2 M2"),
+        ("J189/B059", "B052", "SP3 M1"),
+        ("K861/F102", "K860", "SP3 M1"),
+        ("I060 I071 I050", "I083", "SP2 M1 M1"),
+        ("K922 *K269", "K264", "SP2 SP6 M1"),
         ("C787", "C809", "SP1 M4"),
         ("R572", "A419", "SP1 M4"),
         ("I229", "I219", "SP1 M4"),
@@ -109,10 +114,18 @@ def test_covid(written, cause):
         ("J690 *G309", "G309", "J690"),
         ("I469/R99", "R99", "I469"),
         ("S065/W19/G409", "W19", "G409"),
+        ("C182 C187", "C182", "C189"),
+        ("T179 W79 *G20", "W79", "G20"),
+        ("K631 *C509", "K631", "C509"),
     ],
 )
 def test_practices_differ(written, who, us):
     assert [select(certificate(written), practice).cause for practice in Practice] == [who, us]
+
+
+def test_nchs_links_with_the_entry_that_would_otherwise_be_selected():
+    derivation = select(certificate("I214/I679/I10"), Practice.US)
+    assert (derivation.cause, [step.rule for step in derivation.steps]) == ("I214", ["SP3", "M1"])
 
 
 @pytest.mark.parametrize(
@@ -174,6 +187,13 @@ def test_maternal_deaths(written, sex, age, pregnancy, cause):
     [
         ("", -1, -1, "the certificate has no code"),
         ("I219/I251", 1, 1, "I219: I251 on Ib can cause Ia (SP3); I251 with I219 gives I219 (M1)"),
+        (
+            "R54 C349 I10",
+            0,
+            1,
+            "C349: R54 is first on Ia, the only line used in Part I (SP2); R54 is ill-defined (SP7); "
+            "C349 is first remaining on Ia, the only line left in Part I (SP2)",
+        ),
         ("J189/C349/I10", 1, 1, "C349: J189 on Ia can be due to C349 on Ib (SP4)"),
         (
             "J189/R54 *G309",
