@@ -1,6 +1,7 @@
 """Train and run the baseline fairseq transformer, with the programs of a separate environment."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -35,7 +36,9 @@ def run(programs: Path, name: str, *arguments: object, text: str = "") -> str:
     command = [str(part) for part in (program, *arguments)]
     done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", env=environment, check=False)
     if done.returncode:
-        raise IcdseqError(f"{program.name} failed: {done.stderr.strip().rpartition(chr(10))[2]}")
+        # Only the exception's type: its message may quote a line.
+        kinds = re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b", done.stderr)
+        raise IcdseqError(f"{program.name} failed with {kinds[-1] if kinds else f'status {done.returncode}'}")
     return done.stdout
 
 
