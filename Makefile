@@ -1,4 +1,5 @@
-# make demo | test | lint | bench | bundled | fairseq
+# make demo | test | lint | fairseq
+# make bench | bundled DATA=...
 # make train LANG=fr [DATA=...] [DICTIONARY=...] [LEVEL=...] [MINUTES=...] [FROM_SCRATCH=1] [OVERWRITE=1] [ENGINE=fairseq]
 # make submit LANG=fr INPUT=... [OUTPUT=...] [ENGINE=fairseq]
 # make evaluate LANG=fr DATA=...
@@ -39,7 +40,7 @@ MODEL_FOLDER = $(or $(call given,MODEL),models/$(NAME))
 MODEL_OPTION = $(if $(call given,MODEL)$(IS_FAIRSEQ)$(wildcard $(MODEL_FOLDER)),--model $(call quoted,$(MODEL_FOLDER)))
 FAIRSEQ_NEEDS = $(if $(IS_FAIRSEQ),.venv/has-train fairseq)
 
-.PHONY: demo test lint typecheck train submit evaluate bundled fairseq bench
+.PHONY: demo test lint typecheck train submit evaluate bundled bundled-lines bundled-selector fairseq bench
 
 demo: .venv/has-coding
 	@$(ICDSEQ) code --lang fr "IDM, HTA" "Choc septique sur pneumopathie"
@@ -77,9 +78,15 @@ submit: .venv/has-coding $(FAIRSEQ_NEEDS)
 evaluate: .venv/has-coding
 	$(ICDSEQ) evaluate $(LANG_OPTION) $(MODEL_OPTION) --data $(call quoted,$(call needed,DATA,LANG=fr DATA=FR/test/raw))
 
-bundled: .venv/has-train
-	$(ICDSEQ) train --lang en,es,fr,hu,it --from-scratch --minutes 27 --overwrite --out seq2seq/bundled
-	chmod 755 seq2seq/bundled
+# Each part is trained beside the bundled model, which it replaces only once it is whole.
+bundled: bundled-lines bundled-selector
+
+bundled-lines: MODULE = training
+bundled-selector: MODULE = underlying
+bundled-lines bundled-selector: .venv/has-train
+	rm -rf build/$@
+	$(RUN) $(BIN)/python -m icdseq.seq2seq.$(MODULE).bundled $(call quoted,$(call needed,DATA,DATA=open-data)) build/$@
+	install -m 644 build/$@/* seq2seq/bundled/
 
 bench: .venv/has-dev .venv/has-bench fairseq
 	$(RUN) $(BIN)/python -m benchmarks $(call quoted,$(call needed,DATA,DATA=benchmark-data)) $(call given,ONLY)

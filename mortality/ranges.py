@@ -21,6 +21,7 @@ def read_table(name: str) -> list[list[str]]:
 @cache
 def group(name: str) -> Codes:
     """The codes of a row of groups.tsv."""
+    assert "!" not in _expanded(name), "a group has no exceptions"
     return Codes(_expanded(name))
 
 

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from icdseq.corpora.arrays import Array
+from icdseq.corpora.records import Certificate
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.practice import Practice, in_2019
 from icdseq.mortality.selection import select
 from icdseq.seq2seq.model.features import multi_hot
 from icdseq.seq2seq.underlying.features import FEATURE_COUNT, code_parts, encode
+from icdseq.seq2seq.underlying.inference import Pipeline, conditions_of, in_practice, is_selectable
 from icdseq.seq2seq.underlying.invent import invent
 from icdseq.seq2seq.underlying.model import SelectorModel, completed
 
-_INVENTED_SHARE = 0.2
+_INVENTED_SHARE = 0.15
 _LEAST_USES = 3  # before a part gets a vector, or a code can be emitted
 _CONTEXT_DROPOUT = 0.08
-_PART_DROPOUT = (0.0, 0.03, 0.1, 0.2)  # The finer the part, the more often it is hidden.
+_PART_DROPOUT = (0.0, 0.06, 0.22, 0.45)  # The finer the part, the more often it is hidden.
 
 
 class Source(NamedTuple):
@@ -32,6 +34,13 @@ class Source(NamedTuple):
     is_dated: bool = False
     """The causes follow an earlier edition of the rules, which the network learns to tell apart."""
     weight: float = 1.0
+
+
+def source_of(certificates: Sequence[Certificate], practice: Practice) -> Source:
+    """Those that have a code, but not too many."""
+    pairs = [(conditions_of(each), each.underlying) for each in certificates]
+    pairs = [pair for pair in pairs if is_selectable(pair[0])]
+    return Source([in_practice(each, practice) for each, _ in pairs], [cause for _, cause in pairs], practice)
 
 
 class Batch(NamedTuple):
@@ -54,7 +63,9 @@ class _Group(NamedTuple):
 
 
 class Dataset:
-    def __init__(self, sources: Sequence[Source], seed: int) -> None:
+    def __init__(self, sources: Sequence[Source], base: SelectorModel | None, seed: int) -> None:
+        """Invented certificates are labelled by the rules, or by `base` so that it keeps what it knows."""
+        self._base = base
         rng = random.Random(seed)
         self._index: dict[str, int] = {}
         self._mentions: Counter[str] = Counter()
@@ -74,15 +85,16 @@ class Dataset:
                 patterns = list({each.lines: each for each in certificates}.values())
                 invented = list(invent(patterns, count, source.practice, rng))
                 share = _INVENTED_SHARE * sum(weights) / max(count, 1)
-                groups += self._encode(Source(invented, (), source.practice), [share] * count)
+                causes = self._label(invented, source.practice)
+                groups += self._encode(Source(invented, causes, source.practice), [share] * count)
             for group in groups:
                 found.setdefault(group.code.shape[1], []).append(group)
         self._groups = [_Group(*map(np.concatenate, zip(*each, strict=True))) for each in found.values()]
         self.epoch_size = float(sum(group.weight.sum() for group in self._groups))
 
-    def vocabulary(self, base: SelectorModel | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def vocabulary(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The parts that get a vector and the codes that can be emitted, after those of a model to start from."""
-        uses: Counter[str] = Counter()
+        base, uses = self._base, Counter[str]()
         for code, count in self._mentions.items():
             uses.update(dict.fromkeys(code_parts(code), count))
         parts = dict.fromkeys([*(base.parts if base else ()), *sorted(p for p in uses if uses[p] >= _LEAST_USES)])
@@ -130,13 +142,17 @@ class Dataset:
             else:
                 self._uncertified[cause] += 1
 
+    def _label(self, invented: Sequence[Conditions], practice: Practice) -> list[str]:
+        if self._base:
+            return [each.cause for each in Pipeline([self._base], 1).select(invented, practice, 1.0)]
+        return [select(each, practice).cause for each in invented]
+
     def _encode(self, source: Source, weights: Sequence[float]) -> list[_Group]:
-        """A source with no causes is labelled by the rules."""
         if not source.certificates:
             return []
         derivations = [select(each, source.practice) for each in source.certificates]
         codes, groups = encode(source.certificates, derivations, source.practice, source.is_dated)
-        code, cause = self._numbers(codes), self._numbers(source.causes or [each.cause for each in derivations])
+        code, cause = self._numbers(codes), self._numbers(source.causes)
         weight = np.array(weights)
         return [
             _Group(code[own], features, relation, cause[rows], weight[rows]) for rows, own, features, relation in groups

@@ -44,6 +44,10 @@ def in_practice(conditions: Conditions, practice: Practice) -> Conditions:
     return Conditions(lines, *conditions[1:])
 
 
+def is_selectable(conditions: Conditions) -> bool:
+    return 0 < sum(map(len, conditions.lines)) <= MOST_CODES
+
+
 @dataclass(frozen=True)
 class Pipeline:
     models: Sequence[SelectorModel]
@@ -59,16 +63,12 @@ class Pipeline:
         return list(map(selections.__getitem__, index.tolist()))
 
     def _select_chunk(self, given: Sequence[Conditions], practice: Practice, threshold: float) -> list[Selection]:
-        certificates = [in_practice(each, practice) for each in given if 0 < _size(each) <= MOST_CODES]
+        certificates = [in_practice(each, practice) for each in given if is_selectable(each)]
         derivations = [select(each, practice) for each in certificates]
         votes = [_causes(model, certificates, derivations, practice) for model in self.models if certificates]
         causes = votes[0] if len(votes) == 1 else list(map(_average, zip(*votes, strict=True)))
         found = map(partial(_selection, practice, threshold), certificates, derivations, causes, strict=True)
-        return [next(found) if 0 < _size(each) <= MOST_CODES else _no_selection(each) for each in given]
-
-
-def _size(conditions: Conditions) -> int:
-    return sum(map(len, conditions.lines))
+        return [next(found) if is_selectable(each) else _no_selection(each) for each in given]
 
 
 def _causes(
@@ -127,5 +127,5 @@ def _reason(cause: str, conditions: Conditions, derivation: Derivation) -> str:
 
 
 def _no_selection(conditions: Conditions) -> Selection:
-    doubt = Doubt(ReviewReason.MANY_CODES, str(MOST_CODES)) if _size(conditions) else Doubt(ReviewReason.NO_CODES)
+    doubt = Doubt(ReviewReason.MANY_CODES, str(MOST_CODES)) if any(conditions.lines) else Doubt(ReviewReason.NO_CODES)
     return Selection("", 0.0, f"no cause was selected: {doubt}", doubts=(doubt,))

@@ -1,8 +1,9 @@
-"""Invented certificates for what real ones lack. Each is a real one with a change, and is labelled by the rules."""
+"""Invented certificates for what real ones lack. Each is a real one with a change."""
 
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 
 from icdseq.corpora import icd
 from icdseq.corpora.plausibility import limits
@@ -20,11 +21,12 @@ def invent(real: Sequence[Conditions], count: int, practice: Practice, rng: rand
     """Certificates with COVID-19, with a pregnancy, or with rare codes, every rare one in turn."""
     mentions = Counter(in_2019(code) for each in real for line in each.lines for code in line)
     known = sorted({in_edition(code, practice) for code in icd.terminal_codes()})
-    rare = [code for code in known if mentions[in_2019(code)] < _RARE]
+    rare = [code for code in known if mentions[in_2019(code)] < _RARE] or known
     rng.shuffle(rare)
     # Half are drawn by category, or the thousands of transport accidents and sites would crowd out the diseases.
     siblings = Counter(code[:2] for code in rare)
     evenly = rng.choices(rare, [1 / siblings[code[:2]] for code in rare], k=count)
+    in_turn = cycle(rare)
     for number, certificate in enumerate(rng.choices(real, k=count)):
         chance = rng.random()
         if chance < _COVID_SHARE:
@@ -33,8 +35,8 @@ def invent(real: Sequence[Conditions], count: int, practice: Practice, rng: rand
             pregnancy = rng.choice((Pregnancy.YES, Pregnancy.YES, Pregnancy.PAST_YEAR))
             yield certificate._replace(sex=FEMALE, age=rng.uniform(15, 50), pregnancy=pregnancy)
         else:
-            changed = _with_code(certificate, rare[number // 2 % len(rare)] if number % 2 else evenly[number], rng)
-            yield _with_code(changed, rng.choice(evenly), rng) if rng.random() < 0.3 else changed
+            changed = _with_code(certificate, rng.choice(evenly), rng) if rng.random() < 0.3 else certificate
+            yield _with_code(changed, next(in_turn) if number % 2 else evenly[number], rng)
 
 
 def _with_code(certificate: Conditions, code: str, rng: random.Random) -> Conditions:

@@ -11,8 +11,7 @@ from torch.nn import functional
 from icdseq.seq2seq.model.network import Linear, SelfAttention, Shape, feed_forward
 from icdseq.seq2seq.underlying.features import FEATURE_COUNT, RELATION_KINDS
 
-SHAPE = Shape(width=128, encoder_layers=3, heads=8, feed_forward=256)
-_DROPOUT = 0.1
+SHAPE = Shape(width=128, encoder_layers=2, heads=4, feed_forward=256)
 
 
 class SelectorNetwork(nn.Module):
@@ -40,10 +39,7 @@ class SelectorNetwork(nn.Module):
         table = functional.embedding(self.relation_kinds, self.relation_bias).sum(1)
         biases = torch.split(functional.embedding(relation, table).permute(0, 3, 1, 2), self.heads, 1)
         for attention, feed, bias in zip(self.attention, self.feed_forward, biases, strict=True):
-            states = states + self._dropout(attention(states, bias))
-            states = states + self._dropout(feed(states))
+            states = states + attention(states, bias)
+            states = states + feed(states)
         states = self.norm(states)
         return torch.cat([self.point(states)[..., 0], self.create(states[:, :1])[:, 0]], 1)
-
-    def _dropout(self, values: Tensor) -> Tensor:
-        return functional.dropout(values, _DROPOUT, self.training)

@@ -22,11 +22,10 @@ from icdseq.seq2seq.underlying.model import SelectorModel
 from icdseq.seq2seq.underlying.network import SHAPE, SelectorNetwork
 from icdseq.seq2seq.underlying.ranking import Ranking, rank
 
-_EPOCHS = 12
-_LEAST_STEPS = 300
+_EPOCHS, _FINE_TUNING_EPOCHS = 12, 4
 _BATCH = 256
-_RATE, _PARTS_RATE, _FINE_TUNING_SHARE = 0.002, 0.004, 0.3
-_WEIGHT_DECAY = 0.1
+_RATE, _PARTS_RATE, _FINE_TUNING_SHARE = 0.002, 0.01, 0.1
+_WEIGHT_DECAY = 0.3
 _MOST_HELD_OUT, _RELIABLE_HELD_OUT = 4000, 200  # for each practice
 _QUANTISATION_SAMPLES = 2000
 
@@ -42,8 +41,8 @@ def train(
 ) -> SelectorModel:
     """Start from `base`, or from scratch. `watch` is called after each step."""
     learnt, held_out = zip(*(_hold_out(source, seed) for source in sources), strict=True)
-    dataset = Dataset(learnt, seed)
-    parts, created = dataset.vocabulary(base)
+    dataset = Dataset(learnt, base, seed)
+    parts, created = dataset.vocabulary()
     torch.manual_seed(seed)
     shape = Shape(**base.shape) if base else SHAPE
     network = SelectorNetwork(shape, len(parts), len(created))
@@ -55,7 +54,7 @@ def train(
     model = SelectorModel(parts, created, dataset.spellings(), recorder, {}, asdict(shape), uncalibrated, 1.0, {})
 
     size = int(np.clip(dataset.epoch_size / 50, 16, _BATCH))
-    examples = epochs * dataset.epoch_size if epochs else max(_EPOCHS * dataset.epoch_size, _LEAST_STEPS * size)
+    examples = (epochs or (_FINE_TUNING_EPOCHS if base else _EPOCHS)) * dataset.epoch_size
     schedule = Schedule(math.ceil(examples / size), minutes * 60 if minutes else math.inf)
     batches = dataset.batches(model, size, np.random.default_rng(seed))
     _learn(network, batches.__next__, schedule, _FINE_TUNING_SHARE if base else 1.0, watch)
@@ -100,6 +99,7 @@ def _learn(
         {"params": [each for each in others if each.dim() == 1], "peak": _RATE, "weight_decay": 0},
     ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=_WEIGHT_DECAY, fused=True)
+    watch(schedule)
     while schedule.progress < 1:
         started = time.monotonic()
         parts, features, relation, right = (torch.from_numpy(array).to(device) for array in next_batch())
