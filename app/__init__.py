@@ -12,7 +12,7 @@ from icdseq.corpora.records import (
     Selection,
     certificate_confidence,
 )
-from icdseq.scoring import score
+from icdseq.scoring import score, score_causes
 from icdseq.selector import Selector
 from icdseq.trainer import train
 
@@ -29,5 +29,6 @@ __all__ = [
     "Selector",
     "certificate_confidence",
     "score",
+    "score_causes",
     "train",
 ]

@@ -12,6 +12,7 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.source import first_readings
 from icdseq.corpora.records import Line, language, lines_of
 from icdseq.preprocessing.repair import repair
+from icdseq.seq2seq.underlying.inference import conditions_of, is_selectable
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Say = Callable[[str], None]
@@ -57,6 +58,30 @@ def read_dataset(
         say(f"{len(found.lines):,} coded lines, of which {empty / len(found.lines):.1%} have no diagnosis")
     if found.dictionary:
         say(f"{len(found.dictionary):,} dictionary entries")
+    return found
+
+
+def read_official_causes(
+    data: Paths, languages: Sequence[str], options: formats.ReadOptions, say: Say
+) -> formats.Corpus:
+    """The certificates that have codes and an underlying cause."""
+    found = formats.Corpus()
+    used: set[Path] = set()
+    for path, lang in _with_languages(as_paths(data), languages):
+        corpus = formats.read_causes(path, replace(options, lang=lang))
+        files = {file.resolve() for file in corpus.files}
+        usable = [each for each in corpus.certificates if is_selectable(conditions_of(each))]
+        if usable and not files <= used:
+            used |= files
+            found.certificates += usable
+            found.layout = corpus.layout
+            for note in corpus.notes:
+                say(note)
+            left_out = len(corpus.certificates) - len(usable)
+            say(
+                f"{path}: {len(usable):,} certificates with an underlying cause"
+                + f"; {left_out:,} more have no code or too many" * bool(left_out)
+            )
     return found
 
 

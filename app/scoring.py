@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.records import Certificate
 
 if TYPE_CHECKING:
+    from icdseq.eval.causes import CauseScores
     from icdseq.eval.metrics import Scores
     from icdseq.eval.pairing import Pairing
 
@@ -17,6 +19,22 @@ def read_reference(path: str | Path, options: formats.ReadOptions) -> formats.Co
     if all(line.codes is None for line in corpus.lines):
         raise IcdseqError(f"{path}: no line has codes to score against")
     return corpus
+
+
+def official_causes(path: Path, reference: formats.Corpus, options: formats.ReadOptions) -> list[Certificate]:
+    """The reference's certificates that have a cause, read again as selection takes them."""
+    has_causes = any(certificate.underlying for certificate in reference.certificates)
+    return formats.read_causes(path, options, part="test").certificates if has_causes else []
+
+
+def has_text(reference: formats.Corpus) -> bool:
+    return any(line.text.strip() for line in reference.lines)
+
+
+def compare_causes(official: list[Certificate], run: dict[str, str]) -> CauseScores:
+    from icdseq.eval.causes import cause_scores
+
+    return cause_scores([(each.underlying, run.get(each.key, "")) for each in official])
 
 
 def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOptions) -> Pairing:
@@ -38,3 +56,13 @@ def score(
     options = options or formats.ReadOptions()
     corpus = read_reference(reference, options)
     return metrics.score(pair_run(corpus, run, options), unit or corpus.unit)
+
+
+def score_causes(reference: str | Path, run: str | Path, options: formats.ReadOptions | None = None) -> CauseScores:
+    """Score the run's `predicted_underlying` against the reference's `underlying`, by certificate key."""
+    options = options or formats.ReadOptions()
+    official = formats.read_causes(Path(reference), options, part="test").certificates
+    causes = formats.read_selected(Path(run), options).causes
+    if not official or not causes:
+        raise IcdseqError(f"{run if official else reference}: no certificate has an underlying cause")
+    return compare_causes(official, causes)

@@ -73,8 +73,7 @@ class Selector:
         The practice is by default `us` for IJE and FHIR, and otherwise `who`.
         """
         with formats.open_coded(Path(source), options or formats.ReadOptions()) as opened:
-            usual = Practice.US if opened.layout in ("ije", "fhir") else Practice.WHO
-            selected = self._selected(opened, known_practice(practice or usual), watch)
+            selected = self._selected(opened, known_practice(practice or usual_practice(opened.layout)), watch)
             return formats.write_coded(opened, selected, Path(output) if output else None, format, self.files)
 
     def select_frame(self, frame: pandas.DataFrame, practice: str = Practice.WHO, **columns: str) -> pandas.DataFrame:
@@ -89,6 +88,10 @@ class Selector:
             pairs = list(zip(batch, self.select(batch, practice), strict=True))
             watch([selection for certificate, selection in pairs if source.is_distinct(certificate)])
             yield from (CodedCertificate(certificate, (), selection) for certificate, selection in pairs)
+
+
+def usual_practice(layout: str) -> Practice:
+    return Practice.US if layout in ("ije", "fhir") else Practice.WHO
 
 
 def known_practice(name: str) -> Practice:

@@ -1,15 +1,20 @@
-"""Train a model from files."""
+"""Train a model from files: the line model where there is coded text, and the selector where there are causes."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
-from icdseq.corpora.records import language
-from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
+from icdseq.corpora.records import Certificate, language, lines_of
+from icdseq.datasets import Dataset, Paths, Say, as_paths, read_dataset, read_official_causes, say_nothing
+from icdseq.mortality.practice import Practice
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.model.folder import check_destination
+from icdseq.selector import known_practice, usual_practice
+from icdseq.seq2seq.model import folder
 from icdseq.seq2seq.training.schedule import Schedule
+
+_SELECTORS_SHARE = 0.25  # of the minutes, when both parts are trained
 
 
 def train(
@@ -20,6 +25,7 @@ def train(
     *,
     dev: Paths = (),
     level: str = "line",
+    practice: str | None = None,
     from_scratch: bool = False,
     minutes: float | None = None,
     epochs: float | None = None,
@@ -31,7 +37,7 @@ def train(
 ) -> None:
     """Write a model folder. With no data or dictionary, learn the language's lexicon and official titles.
 
-    `say` is told which files were used and what was repaired; `watch` follows the progress.
+    `say` is told which files were used and what was repaired; `watch` follows the progress of each part.
     """
     tags = [tag for each in ([lang] if isinstance(lang, str) else lang) for tag in each.split(",")]
     languages = tuple(filter(None, map(language, tags)))
@@ -40,11 +46,34 @@ def train(
         raise IcdseqError("give a language with --lang, or examples with --data")
     if any(budget is not None and not 0 < budget < float("inf") for budget in (minutes, epochs)) or seed < 0:
         raise IcdseqError("minutes and epochs are above 0, and the seed is not negative")
-    check_destination(Path(out), overwrite)
+    folder.check_destination(Path(out), overwrite)
     options = options or ReadOptions()
-    dataset = read_dataset(data, dictionary, languages, options, say)
-    if has_data and not (dataset.lines or dataset.dictionary):
-        raise IcdseqError("the data holds no coded line")
+    causes = read_official_causes(data, languages, options, say)
+    certificates, practice = causes.certificates, known_practice(practice or usual_practice(causes.layout))
+    has_text = not certificates or any(line.text.strip() for line in lines_of(certificates))
+    dataset = read_dataset(data if has_text else (), dictionary, languages, options, say)
+    learns_lines = bool(dataset.lines or dataset.dictionary) or not has_data
+    if not learns_lines and not certificates:
+        raise IcdseqError("the data holds no coded line, and no certificate with codes and an `underlying` cause")
+    if as_paths(dev) and not learns_lines:
+        raise IcdseqError("--dev tunes the line model, and the data has no text; the selector holds out its own")
+    tuning = _read_tuning(dev, dataset, languages, options, say)
+
+    is_first_process, selector = os.environ.get("RANK", "0") == "0", {}
+    if certificates and is_first_process:
+        own_minutes = minutes and minutes * (_SELECTORS_SHARE if learns_lines else 1)
+        selector = _train_selector(certificates, practice, from_scratch, own_minutes, epochs, seed, watch)
+    if learns_lines:
+        from icdseq.seq2seq.training import loop  # It needs torch.
+
+        minutes = minutes and minutes * (1 - _SELECTORS_SHARE * bool(certificates))
+        settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
+        loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch, selector)
+    elif is_first_process:
+        folder.write(Path(out), selector, overwrite)
+
+
+def _read_tuning(dev: Paths, dataset: Dataset, languages: Sequence[str], options: ReadOptions, say: Say) -> Dataset:
     tuning = read_dataset(dev, (), languages, options, lambda line: say(f"tuning: {line}"))
     if as_paths(dev) and not tuning.lines:
         raise IcdseqError("--dev holds no coded line")
@@ -52,8 +81,21 @@ def train(
         raise IcdseqError(
             "every line of --dev is also in --data, which would make the confidence false; leave --dev out"
         )
+    return tuning
 
-    from icdseq.seq2seq.training import loop  # It needs torch.
 
-    settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
-    loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch)
+def _train_selector(
+    certificates: Sequence[Certificate],
+    practice: Practice,
+    from_scratch: bool,
+    minutes: float | None,
+    epochs: float | None,
+    seed: int,
+    watch: Callable[[Schedule], None],
+) -> dict[str, bytes]:
+    from icdseq.seq2seq.underlying import model, training  # It needs torch.
+    from icdseq.seq2seq.underlying.dataset import source_of
+
+    base = None if from_scratch else model.load(folder.BUNDLED)
+    sources = [source_of(certificates, practice)]
+    return model.pack(training.train(sources, base, minutes=minutes, epochs=epochs, seed=seed, watch=watch))

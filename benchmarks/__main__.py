@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import ablation, accuracy, bundled, confidence, features, speed
+from benchmarks import ablation, accuracy, bundled, confidence, features, selection, speed
 from benchmarks.running import Table
 
 SECTIONS = {
@@ -11,6 +11,7 @@ SECTIONS = {
     for section in (
         *(accuracy.accuracy, accuracy.levels, ablation.ablation, confidence.confidence, confidence.ensemble),
         *(bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
+        *(selection.selection, selection.selection_ablation, selection.selection_speed),
         *(features.features, features.scale, features.service),
     )
 }

@@ -1,6 +1,7 @@
 """Whether a confidence is true, how many lines it lets one accept, and how near the top the right coding stands."""
 
 from collections.abc import Sequence
+from itertools import compress
 from math import fsum
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.records import CodedLine, Line, Selection
 from icdseq.eval.counting import ratio
 from icdseq.eval.pairing import check_lengths
 
@@ -34,6 +35,47 @@ class Acceptance(NamedTuple):
         """The point that accepts the most lines at the accuracy, if any reaches it."""
         enough = np.flatnonzero(self.accuracy >= accuracy)
         return int(enough[-1]) if len(enough) else None
+
+
+class Trust(NamedTuple):
+    """For each line or certificate: its confidence, whether it was right, and whether it was accepted."""
+
+    confidences: Sequence[float]
+    right: Sequence[bool]
+    accepted: Sequence[bool]
+
+    @property
+    def accepted_share(self) -> float:
+        return ratio(sum(self.accepted), len(self.accepted))
+
+    @property
+    def accepted_accuracy(self) -> float:
+        return ratio(sum(compress(self.right, self.accepted)), sum(self.accepted))
+
+    @property
+    def calibration_error(self) -> float:
+        return calibration_error(self.confidences, self.right)
+
+    def as_json(self) -> dict[str, float]:
+        return {
+            "accepted": self.accepted_share,
+            "accepted_accuracy": self.accepted_accuracy,
+            "calibration_error": self.calibration_error,
+        }
+
+    @property
+    def summary(self) -> str:
+        accepted = f"Accepted: {self.accepted_share:.1%}, of which right: {self.accepted_accuracy:.1%}."
+        return f"{accepted} Calibration error: {self.calibration_error:.3f}."
+
+
+def line_trust(reference: Sequence[Line], coded: Sequence[CodedLine]) -> Trust:
+    return Trust(*outcomes(reference, coded), [not answer.doubts for _, answer in judged(reference, coded)])
+
+
+def cause_trust(official: Sequence[str], selections: Sequence[Selection]) -> Trust:
+    right = [cause == selection.cause for cause, selection in zip(official, selections, strict=True)]
+    return Trust([each.confidence for each in selections], right, [not each.doubts for each in selections])
 
 
 def judgeable(reference: Sequence[Line]) -> list[int]:

@@ -1,5 +1,6 @@
 """The evaluation report: one HTML page that loads nothing and runs nothing."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,9 @@ import numpy as np
 
 from icdseq.corpora import icd
 from icdseq.corpora.atomic import atomic_path
-from icdseq.corpora.records import CodedLine, Line
+from icdseq.corpora.records import CodedLine, Line, Selection
 from icdseq.eval import calibration, mistakes, significance
-from icdseq.eval.counting import ratio
+from icdseq.eval.causes import cause_scores
 from icdseq.eval.metrics import score
 from icdseq.eval.pairing import UNSTATED, pair_coded
 
@@ -23,23 +24,29 @@ _CURVE_POINTS = 300
 
 
 def write_report(
-    path: Path | str,
+    path: Path, model: str, *, lines: str = "", causes: str = "", show_text: bool = False, inputs: Sequence[Path] = ()
+) -> None:
+    """Write the page around the sections that `line_section` and `cause_section` give."""
+    page = _render("report.html", model=model, lines=lines, causes=causes, show_text=show_text)
+    with atomic_path(path, inputs) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def line_section(
     reference: Sequence[Line],
     coded: Sequence[CodedLine],
     *,
     unit: str,
     code_counts: Mapping[str, int],
-    model: str,
     show_text: bool = False,
-    inputs: Sequence[Path] = (),
-) -> None:
-    """Write the page. `code_counts` says how many of the model's training lines had each code."""
+) -> str:
+    """`code_counts` says how many of the model's training lines had each code."""
     pairing = pair_coded(reference, coded)
     scores = score(pairing, unit)
-    judged = calibration.judged(reference, coded)
-    confusions = mistakes.confusions(judged, _CONFUSIONS)
-    page = _render(
-        model=model,
+    confusions = mistakes.confusions(calibration.judged(reference, coded), _CONFUSIONS)
+    ranks = calibration.ranks(reference, coded)
+    return _render(
+        "lines.html",
         scores=scores,
         overall=significance.intervals(pairing, unit),
         languages=significance.language_intervals(pairing, unit),
@@ -49,40 +56,46 @@ def write_report(
         # Text that is not asked for never reaches the template.
         confusions=confusions if show_text else [confusion._replace(texts=()) for confusion in confusions],
         show_text=show_text,
-        **_confidence(judged),
+        trust=_plotted(calibration.line_trust(reference, coded)),
+        recalls={k: calibration.recall_at(ranks, k) for k in range(1, _CODINGS + 1)},
+        reciprocal_rank=calibration.mean_reciprocal_rank(ranks),
     )
-    with atomic_path(Path(path), inputs) as draft:
-        draft.write_text(page, encoding="utf-8")
 
 
-def _confidence(judged: list[tuple[Line, CodedLine]]) -> dict[str, Any]:
-    """The figures that take each line as right or wrong."""
-    lines, answers = [line for line, _ in judged], [answer for _, answer in judged]
-    confidences, right = calibration.outcomes(lines, answers)
-    ranks = calibration.ranks(lines, answers)
-    curve = calibration.acceptance(confidences, right)
-    accepted = [hit for hit, answer in zip(right, answers, strict=True) if not answer.review]
+def cause_section(official: Sequence[str], selections: Sequence[Selection]) -> str:
+    pairs = list(zip(official, (selection.cause for selection in selections), strict=True))
+    scores = cause_scores(pairs)
+    return _render(
+        "causes.html",
+        scores=scores,
+        trust=_plotted(calibration.cause_trust(official, selections)),
+        chapters=mistakes.by_chapter(scores.causes),
+        confusions=Counter(sorted(pair for pair in pairs if pair[0] != pair[1])).most_common(_CONFUSIONS),
+        miscounted=mistakes.miscounted(scores.causes, _MISCOUNTED),
+    )
+
+
+def _plotted(trust: calibration.Trust) -> dict[str, Any]:
+    curve = calibration.acceptance(trust.confidences, trust.right)
     # The first point in each thin slice of the plot is enough to draw the curve.
     _, drawn = np.unique(np.floor(curve.share * _CURVE_POINTS), return_index=True)
     return {
-        "judged": len(judged),
+        "count": len(trust.right),
         "curve": curve,
         "points": list(zip(curve.share[drawn].tolist(), curve.accuracy[drawn].tolist(), strict=True)),
         "targets": {accuracy: curve.widest(accuracy) for accuracy in ACCURACIES},
-        "accepted_share": ratio(len(accepted), len(judged)),
-        "accepted_accuracy": ratio(sum(accepted), len(accepted)),
-        "bins": calibration.reliability(confidences, right),
-        "calibration_error": calibration.calibration_error(confidences, right),
-        "recalls": {k: calibration.recall_at(ranks, k) for k in range(1, _CODINGS + 1)},
-        "reciprocal_rank": calibration.mean_reciprocal_rank(ranks),
+        "bins": calibration.reliability(trust.confidences, trust.right),
+        "accepted_share": trust.accepted_share,
+        "accepted_accuracy": trust.accepted_accuracy,
+        "calibration_error": trust.calibration_error,
     }
 
 
-def _render(**figures: Any) -> str:
+def _render(template: str, **figures: Any) -> str:
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -97,4 +110,4 @@ def _render(**figures: Any) -> str:
         "icd_title": icd.title,
     }
     environment.globals |= {"COMMON": mistakes.COMMON, "UNSTATED": UNSTATED, "SAMPLES": significance.SAMPLES}
-    return environment.get_template("report.html").render(figures)
+    return environment.get_template(template).render(figures)

@@ -10,6 +10,7 @@ from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands.terminal import say
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import FORMATS, ReadOptions
+from icdseq.mortality import practice
 from icdseq.preprocessing import levels
 
 
@@ -42,6 +43,10 @@ Accuracy = Annotated[float, Option(help="The share of accepted lines that should
 Tune = Annotated[Path | None, Option(help="Coded lines, new to the models, on which to fit the confidence afresh.")]
 Threads = Annotated[int | None, Option(min=1, show_default="the cores, up to 4", help="How many threads code.")]
 Level = Annotated[levels.Level, Option(help="What an example is: a line, a whole certificate, or one term.")]
+Practice = Annotated[
+    practice.Practice | None,
+    Option(help="Whose rules and edition the underlying causes follow.", show_default="us for IJE and FHIR, else who"),
+]
 Seed = Annotated[int, Option(min=0, help="Fixes everything that is random.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote to --out.")]
 ScoreUnit = Annotated[

@@ -1,6 +1,7 @@
 """icdseq score and icdseq evaluate"""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,16 +12,19 @@ from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
 from icdseq.corpora.atomic import check_output
-from icdseq.corpora.formats import Corpus, ReadOptions
-from icdseq.scoring import pair_run, read_reference
+from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats import Corpus, ReadOptions, read_selected
+from icdseq.scoring import compare_causes, has_text, official_causes, pair_run, read_reference
+from icdseq.selector import Selector, usual_practice
 
 if TYPE_CHECKING:
+    from icdseq.eval.causes import CauseScores
     from icdseq.eval.metrics import Scores
 
 
 def score(
     reference: Annotated[Path, Argument(help="The file or folder with the true codes.")],
-    run: Annotated[Path, Argument(help="A submission, a table with `predicted`, or fairseq's output.")],
+    run: Annotated[Path, Argument(help="A submission, a table that icdseq wrote, or fairseq's output.")],
     unit: options.ScoreUnit = None,
     against: Annotated[Path | None, Option(help="A second run, to test the difference.")] = None,
     as_json: options.Json = False,
@@ -31,15 +35,23 @@ def score(
     """Score a run against a reference."""
     from icdseq.eval import metrics, significance
 
-    reading = options.read_options(lang, columns)
+    reading, results = options.read_options(lang, columns), _Results()
     corpus = _reference(reference, replace(reading, encoding=encoding))
-    pairing = pair_run(corpus, run, reading)
-    scores = metrics.score(pairing, unit or corpus.unit)
-    if against:
-        comparison = significance.compare(pairing, pair_run(corpus, against, reading), scores.unit)
-        _show(scores, as_json, {"comparison": comparison.as_json()}, [comparison.summary])
-    else:
-        _show(scores, as_json, {}, [])
+    official = official_causes(reference, corpus, replace(reading, encoding=encoding)) if run.is_file() else []
+    causes, has_lines = read_selected(run, reading) if official else ({}, True)
+    if not causes or (has_lines and has_text(corpus)):
+        pairing = pair_run(corpus, run, reading)
+        scores = metrics.score(pairing, unit or corpus.unit)
+        if against:
+            comparison = significance.compare(pairing, pair_run(corpus, against, reading), scores.unit)
+            results.add_lines(scores, {"comparison": comparison.as_json()}, [comparison.summary])
+        else:
+            results.add_lines(scores, {}, [])
+    elif against:
+        raise IcdseqError("--against compares the codes of lines, and this run has only underlying causes")
+    if causes:
+        results.add_causes(compare_causes(official, causes), {}, [])
+    results.show(as_json)
 
 
 def evaluate(
@@ -50,6 +62,7 @@ def evaluate(
     unit: options.ScoreUnit = None,
     tune: options.Tune = None,
     accuracy: options.Accuracy = DEFAULT_ACCURACY,
+    practice: options.Practice = None,
     report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
     show_text: Annotated[bool, Option("--show-text", help="Quote certificate text in the report.")] = False,
     as_json: options.Json = False,
@@ -57,44 +70,38 @@ def evaluate(
     encoding: options.Encoding = None,
     threads: options.Threads = None,
 ) -> None:
-    """Code a labelled set and score it."""
+    """Code a labelled set, select its underlying causes if it has official ones, and score both."""
     from icdseq.eval import calibration, metrics, pairing
-    from icdseq.eval.report import write_report
+    from icdseq.eval.causes import cause_scores
+    from icdseq.eval.report import cause_section, line_section, write_report
 
     coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, tune, accuracy, threads)
-    corpus = _reference(data, options.read_options(lang or coder.language, columns, encoding=encoding))
+    reading = options.read_options(lang or coder.language, columns, encoding=encoding)
+    corpus, results, lines, causes = _reference(data, reading), _Results(), "", ""
     check_output(report, [*corpus.files, *coder.files])
-    say_if_unreachable(coder)
-    answers = coder.code(corpus.lines)
-    scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
+    official = official_causes(data, corpus, reading)
+    if has_text(corpus) or not official:
+        say_if_unreachable(coder)
+        answers = coder.code(corpus.lines)
+        scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
+        trust = calibration.line_trust(corpus.lines, answers)
+        results.add_lines(scores, trust.as_json(), [trust.summary])
+        if report:
+            lines = line_section(
+                corpus.lines, answers, unit=scores.unit, code_counts=coder.code_counts, show_text=show_text
+            )
+    if official:
+        selector, wanted = Selector.load(models, threads, accuracy=accuracy), [each.underlying for each in official]
+        selections = selector.select(official, practice or usual_practice(corpus.layout))
+        pairs = list(zip(wanted, (each.cause for each in selections), strict=True))
+        trust = calibration.cause_trust(wanted, selections)
+        results.add_causes(cause_scores(pairs), trust.as_json(), [trust.summary])
+        causes = cause_section(wanted, selections) if report else ""
     if report:
         name = ", ".join(model.resolve().name for model in models or ()) or "bundled"
-        write_report(
-            report,
-            corpus.lines,
-            answers,
-            unit=scores.unit,
-            code_counts=coder.code_counts,
-            model=name,
-            show_text=show_text,
-            inputs=corpus.files,
-        )
+        write_report(report, name, lines=lines, causes=causes, show_text=show_text and bool(lines), inputs=corpus.files)
         say(f"wrote {report}")
-    confidences, right = calibration.outcomes(corpus.lines, answers)
-    accepted = [
-        hit
-        for hit, (_, answer) in zip(right, calibration.judged(corpus.lines, answers), strict=True)
-        if not answer.review
-    ]
-    review = {
-        "accepted": len(accepted) / max(len(right), 1),
-        "accepted_accuracy": sum(accepted) / max(len(accepted), 1),
-        "calibration_error": calibration.calibration_error(confidences, right),
-    }
-    summary = (
-        "Accepted: {accepted:.1%}, of which right: {accepted_accuracy:.1%}. Calibration error: {calibration_error:.3f}."
-    )
-    _show(scores, as_json, review, [summary.format(**review)])
+    results.show(as_json)
 
 
 def _reference(path: Path, reading: ReadOptions) -> Corpus:
@@ -104,11 +111,29 @@ def _reference(path: Path, reading: ReadOptions) -> Corpus:
     return corpus
 
 
-def _show(scores: Scores, as_json: bool, more: dict[str, Any], more_notes: list[str]) -> None:
-    if as_json:
-        for warning in scores.warnings:
-            say(warning)
-        print(json.dumps(scores.as_json() | more, indent=1))
-    else:
-        print_table([scores.header, *scores.rows()])
-        print("", *more_notes, *scores.notes, sep="\n")
+class _Results:
+    """The scores of lines and of causes, as one JSON object or as tables with their notes."""
+
+    def __init__(self) -> None:
+        self._json: dict[str, Any] = {}
+        self._tables: list[tuple[Sequence[Sequence[str]], list[str]]] = []
+
+    def add_lines(self, scores: Scores, more: dict[str, Any], more_notes: list[str]) -> None:
+        self._json |= scores.as_json() | more
+        self._tables.append(([scores.header, *scores.rows()], [*more_notes, *scores.notes]))
+
+    def add_causes(self, scores: CauseScores, more: dict[str, Any], more_notes: list[str]) -> None:
+        self._json["underlying"] = scores.as_json() | more
+        self._tables.append(([scores.header, *scores.rows()], [*more_notes, *scores.notes]))
+
+    def show(self, as_json: bool) -> None:
+        if as_json:
+            for warning in self._json.get("warnings", ()):
+                say(warning)
+            print(json.dumps(self._json, indent=1))
+            return
+        for number, (rows, notes) in enumerate(self._tables):
+            if number:
+                print()
+            print_table(rows)
+            print("", *notes, sep="\n")

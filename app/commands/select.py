@@ -10,7 +10,6 @@ from typer import Option
 from icdseq.commands import options
 from icdseq.commands.terminal import progress_bar, say, say_written
 from icdseq.corpora.records import Selection
-from icdseq.mortality.practice import Practice
 from icdseq.selector import DEFAULT_ACCURACY, Selector
 
 
@@ -19,10 +18,7 @@ def select(
     output: options.Output = None,
     format: options.Format = None,
     models: options.Models = None,
-    practice: Annotated[
-        Practice | None,
-        Option(help="Whose edition of the codes to give.", show_default="us for IJE and FHIR, else who"),
-    ] = None,
+    practice: options.Practice = None,
     accuracy: Annotated[float, Option(help="The least confidence at which a cause is accepted.")] = DEFAULT_ACCURACY,
     columns: options.Columns = None,
     input_format: options.InputFormat = None,

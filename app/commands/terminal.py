@@ -45,9 +45,10 @@ def progress_bar(total: float | None) -> Iterator[Callable[[float, str], None]]:
 
         def log(done: float, caption: str) -> None:
             nonlocal shown
-            if total and (tenth := int(10 * done / total)) > shown and tenth < 10:
-                shown = tenth
+            tenth = int(10 * done / total) if total else 0
+            if total and shown < tenth < 10:
                 say(f"{done / total:4.0%} {caption}")
+            shown = tenth
 
         yield log
         return

@@ -11,7 +11,7 @@ from icdseq.commands import options
 from icdseq.commands.terminal import progress_bar, say
 from icdseq.datasets import say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.model.folder import LINE_MODEL
+from icdseq.seq2seq.model.folder import LINE_MODEL, SELECTOR
 from icdseq.seq2seq.training.schedule import Schedule
 
 
@@ -22,24 +22,26 @@ def train(
     dictionaries: options.Dictionaries = None,
     dev: Annotated[Path | None, Option(help="Coded lines to tune on.", show_default="held out from --data")] = None,
     level: options.Level = Level.LINE,
+    practice: options.Practice = None,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Do not start from the bundled model.")] = False,
     minutes: Annotated[float | None, Option(help="Train for at most this long.")] = None,
     epochs: Annotated[float | None, Option(help="Train for at most this many passes over the data.")] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
-    """Train a model on coded lines and dictionaries, or with neither, on the lexicon and official titles."""
+    """Train a model on coded lines, dictionaries and underlying causes, or with none, on the lexicon."""
     is_first_process = os.environ.get("RANK", "0") == "0"
     tell = say if is_first_process else say_nothing
-    has_begun = False
+    current: Schedule | None = None
     with progress_bar(1.0 if is_first_process else None) as show:
 
         def watch(schedule: Schedule) -> None:
-            nonlocal has_begun
-            if schedule.rounds and not has_begun:
+            nonlocal current
+            if schedule.rounds and schedule is not current:
                 tell(f"resuming at {schedule.progress:.0%}")
-            has_begun = True
+            current = schedule
             show(schedule.progress, "training" if schedule.score is None else f"tuning F1 {schedule.score:.4f}")
 
         trainer.train(
@@ -49,16 +51,25 @@ def train(
             dictionaries or (),
             dev=dev or (),
             level=level,
+            practice=practice,
             from_scratch=from_scratch,
             minutes=minutes,
             epochs=epochs,
             seed=seed,
             overwrite=overwrite,
-            options=options.read_options(None, columns),
+            options=options.read_options(None, columns, encoding=encoding),
             say=tell,
             watch=watch,
         )
-    if is_first_process:
+    if is_first_process and SELECTOR.is_in(out):
+        facts = SELECTOR.read_manifest(out)["training"]
+        right = (
+            f"; {facts['held_out_accuracy']:.1%} right on {facts['held_out']:,} held-out certificates"
+            if facts["held_out"]
+            else ""
+        )
+        say(f"wrote the selector to {out} after {facts['seconds']} s{right}")
+    if is_first_process and LINE_MODEL.is_in(out):
         facts = LINE_MODEL.read_manifest(out)["training"]
         if facts["unaligned_codes"]:
             say(f"{facts['unaligned_codes']:,} codes could not be aligned with words of their own")

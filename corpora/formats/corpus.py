@@ -13,7 +13,7 @@ from icdseq.corpora.formats.inputs import leaving_out
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
 from icdseq.corpora.formats.reading import all_certificates, open_file
 from icdseq.corpora.formats.selection import for_selection
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Purpose, Source, counted, first_readings, gathered
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Source, counted, first_readings, gathered
 from icdseq.corpora.records import Certificate, Line, lines_of
 
 
@@ -27,6 +27,8 @@ class Corpus:
     """What the user should know: each row or file left out, and why."""
     unit: Literal["line", "certificate"] = "line"
     """What to score by, unless the user says otherwise."""
+    layout: Layout = "table"
+    """That of the last file."""
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -83,6 +85,8 @@ def read_causes(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = 
     """The certificates that have an official `underlying` cause, with their codes. There may be none."""
     corpus = Corpus(unit="certificate")
     files = folders.part_files(path, options.lang, part, corpus.notes) if path.is_dir() else []
+    if not path.is_file() and not files:  # A pipe can be read only once, and that is for its lines.
+        return corpus
     if fairseq.parallel_pair(path) or (not files and dictionaries.is_only_a_dictionary(path, options)):
         return corpus
     with leaving_out(corpus.notes):
@@ -113,6 +117,7 @@ def _add_certificates(corpus: Corpus, path: Path, files: list[Path], options: Re
         if len(read) > 1:
             kept = list(first_readings(source.name, kept, seen, corpus.notes, by_key=is_clef))
         corpus.notes += source.notes
+        corpus.layout = source.layout
         corpus.certificates += kept
         corpus.files += source.files if kept or not found else []
         if source.layout in ("raw", "submission") and kept:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats import folders
@@ -134,17 +134,27 @@ def _with_french_part_ii(lines: Sequence[Line]) -> list[Line]:
     ]
 
 
-def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> dict[str, str]:
-    """By certificate key, a run's `predicted_underlying`, or else the cause that its file has, or else ""."""
+class Selected(NamedTuple):
+    causes: dict[str, str]
+    """By certificate key; none if the run has no cause."""
+    has_lines: bool
+    """False for what `icdseq select` wrote from given codes, which are no run to score."""
+
+
+def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Selected:
+    """A run's `predicted_underlying` or, in a file with no predictions, its own causes."""
     with reading(path) as stream:
         table = read_content(stream, options)
         if not isinstance(table, Table):
-            return {each.key: each.underlying for each in table.certificates if each.key}
+            return Selected({each.key: each.underlying for each in table.certificates if each.underlying}, True)
         named = {role: name for role, name in options.columns.items() if role in ("certificate", "year")}
         roles = columns.find_columns(table.name, table.header, {"codes": ""} | named, [])
-        at = columns.last_predicted(table.header, "predicted_underlying")
+        lines, at = (columns.last_predicted(table.header, name) for name in ("predicted", "predicted_underlying"))
+        if at is None and (lines is not None or "underlying" not in roles):
+            return Selected({}, True)
         roles |= {} if at is None else {"underlying": at}
-        if "underlying" not in roles:
-            raise IcdseqError(f"{table.name}: has no predicted_underlying column; `icdseq select` writes one")
         pairs = (zip(b.keys(), b.read("underlying", cells.read_cause), strict=True) for b in blocks(table, roles))
-        return {key or f"#{place}": cause for place, (key, cause) in enumerate(chain.from_iterable(pairs), 1)}
+        causes = {
+            key or f"#{place}": cause for place, (key, cause) in enumerate(chain.from_iterable(pairs), 1) if cause
+        }
+        return Selected(causes, at is None or lines is not None)

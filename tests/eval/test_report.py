@@ -6,7 +6,7 @@ import pytest
 
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, CodedLine, Line
-from icdseq.eval.report import write_report
+from icdseq.eval.report import line_section, write_report
 
 MARKUP = 'Mr Secret <b>"pneumonie"</b> & {{ 6 * 7 }}'
 REFERENCE = [
@@ -27,9 +27,10 @@ CODED = [
 
 @pytest.fixture
 def page(tmp_path):
-    def written(reference=REFERENCE, coded=CODED, **options):
-        options = {"unit": "line", "code_counts": {"I219": 50, "I10": 50, "J189": 3}, "model": "models/fr"} | options
-        write_report(tmp_path / "report.html", reference, coded, **options)
+    def written(reference=REFERENCE, coded=CODED, model="models/fr", show_text=False, **options):
+        options = {"unit": "line", "code_counts": {"I219": 50, "I10": 50, "J189": 3}} | options
+        lines = line_section(reference, coded, show_text=show_text, **options)
+        write_report(tmp_path / "report.html", model, lines=lines, show_text=show_text)
         assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
         return (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -55,7 +55,7 @@ def test_rows_that_are_apart_get_the_cause_of_the_whole_certificate(in_process, 
     assert header.endswith("note,predicted_underlying,underlying_confidence,underlying_review,underlying_reason")
     assert [row.startswith(f"{own},") for row, own in zip(written, APART.splitlines()[1:], strict=True)] == [True] * 4
     assert rows(tmp_path / "out.csv", "predicted_underlying underlying_review") == [("C349", ""), ("I219", "")] * 2
-    assert "for 2 certificates" in done.err and read_selected(tmp_path / "out.csv") == {"1": "C349", "2": "I219"}
+    assert "for 2 certificates" in done.err and read_selected(tmp_path / "out.csv").causes == {"1": "C349", "2": "I219"}
 
 
 def test_a_pipe_a_frame_and_fhir_gather_rows_too(selector, tmp_path, monkeypatch):
@@ -66,7 +66,7 @@ def test_a_pipe_a_frame_and_fhir_gather_rows_too(selector, tmp_path, monkeypatch
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(gzip.compress(APART.encode()))))
     selector.select_file("-", tmp_path / "out.ndjson", format="fhir")
     assert len((tmp_path / "out.ndjson").read_text().splitlines()) == 2
-    assert read_selected(tmp_path / "out.ndjson") == {"1": "C349", "2": "I219"}
+    assert read_selected(tmp_path / "out.ndjson").causes == {"1": "C349", "2": "I219"}
     frame = selector.select_frame(pandas.read_csv(io.StringIO(APART)).rename(columns={"id": "ref"}), certificate="ref")
     assert frame["predicted_underlying"].tolist() == ["C349", "I219"] * 2
 
@@ -79,7 +79,7 @@ def test_json_lines_have_alternatives_and_the_main_injury(selector, tmp_path):
         "S065",
         list,
     )
-    assert read_selected(tmp_path / "out.jsonl") == {"#1": "W19"}
+    assert read_selected(tmp_path / "out.jsonl").causes == {"#1": "W19"}
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_clef_files(selector, tmp_path):
     assert codes_of(source, ReadOptions("en"))[0][1][0] == 5
     for _ in "alone", "with its text":
         selector.select_file(source.parent, tmp_path / "out.csv")
-        assert read_selected(tmp_path / "out.csv") == {"2012-1": "I219", "2012-2": "C61"}
+        assert read_selected(tmp_path / "out.csv").causes == {"2012-1": "I219", "2012-2": "C61"}
         assert "impossible for the sex" in rows(tmp_path / "out.csv", "underlying_review")[-1][0]
         corpus = read_causes(source.parent)
         assert [(each.underlying, fields(each.lines, "number")) for each in corpus.certificates] == [("I219", [1, 6])]
@@ -191,7 +191,7 @@ def test_ije_gets_accepted_causes_in_us_practice_and_no_other_change(selector, t
     assert written.files[0].read_text() == content({710: "I48  ", 876: "I48  E119 I10  ".ljust(100)})
     assert rows(written.files[1], "certificate codes_Ia predicted_underlying") == [("2020MA000003", "I219", "I219")]
     selector.select_file(tmp_path / "in.ije", tmp_path / "out.csv", practice="who")
-    assert read_selected(tmp_path / "out.csv") == {
+    assert read_selected(tmp_path / "out.csv").causes == {
         "2020MA000001": "I489",
         "2020MA000002": "I219",
         "2020MA000003": "I219",
