@@ -49,6 +49,8 @@ demo: .venv/has-coding
 	@$(ICDSEQ) code --lang en "CHF due to CAD, no diabetes"
 	@printf '\nThe invented certificates of examples/fr.tsv, coded and scored:\n'
 	@$(ICDSEQ) evaluate --lang fr --data examples/fr.tsv
+	@printf '\nThe underlying causes of the first ones, selected from their codes:\n'
+	@$(ICDSEQ) select --input examples/fr.tsv 2>/dev/null | cut -f1,10 | uniq | sed -n 2,5p
 
 test: .venv/has-dev
 	$(RUN) $(BIN)/pytest -q

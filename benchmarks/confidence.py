@@ -10,7 +10,6 @@ from icdseq import CodedLine, Coder, Line
 from icdseq.eval import calibration
 from icdseq.eval.audit import audit
 from icdseq.preprocessing.normalise import wording
-from icdseq.preprocessing.split import split
 
 
 def confidence(data: Path) -> Table:
@@ -29,30 +28,17 @@ def confidence(data: Path) -> Table:
 
 
 def ensemble(data: Path) -> Table:
-    """The combiner is fitted on each half of the cases in turn, and codes the other half."""
     every = sets.load(data)
-    table: Table = [
-        ["Ensemble on", "Members differ in", "Members' F1", "Averaged", "With `--tune`", "Calibration errors"]
-    ]
+    table: Table = [["Ensemble on", "Members differ in", "Members' F1", "Averaged", "Calibration error"]]
     for each, difference, variants in [
         (every["mentions"], "seed", [{"seed": seed} for seed in range(3)]),
         (every["peru"], "level", [{"level": level} for level in ("line", "document", "code")]),
     ]:
         models = [each.model(**variant)[0] for variant in variants]
-        one, other, _ = split(each.dev, tune=0.5)
-        dev = [*one, *other]
-        runs = [Coder.load(some).code(dev) for some in [*models, models]]
-        halves = (one, other), (other, one)
-        runs.append(
-            [
-                answer
-                for coded, tune in halves
-                for answer in Coder.load(models, tune=sets.write("tune", tune)).code(coded)
-            ]
-        )
-        *members, averaged, combined = (sets.scores(dev, (answer.codes for answer in answers)).f1 for answers in runs)
-        errors = ", ".join(f"{_trust(dev, answers)[0]:.3f}" for answers in runs[-2:])
-        table.append([each.title, difference, ", ".join(f"{f1:.3f}" for f1 in members), averaged, combined, errors])
+        runs = [Coder.load(some).code(each.dev) for some in [*models, models]]
+        *members, averaged = (sets.scores(each.dev, (answer.codes for answer in answers)).f1 for answers in runs)
+        error = calibration.line_trust(each.dev, runs[-1]).calibration_error
+        table.append([each.title, difference, ", ".join(f"{f1:.3f}" for f1 in members), averaged, error])
     return table
 
 
@@ -61,13 +47,12 @@ def _categories(codes: Sequence[str]) -> tuple[str, ...]:
 
 
 def _trust(lines: list[Line], answers: list[CodedLine]) -> list[object]:
-    confidences, right = calibration.outcomes(lines, answers)
-    accepted = [hit for hit, answer in zip(right, answers, strict=True) if not answer.review]
+    trust = calibration.line_trust(lines, answers)
     return [
-        calibration.calibration_error(confidences, right),
-        f"{calibration.share_accepted_at(confidences, right, 0.95):.1%}",
-        f"{len(accepted) / len(right):.1%}",
-        f"{sum(accepted) / len(accepted):.1%}" if accepted else "",
+        trust.calibration_error,
+        f"{calibration.share_accepted_at(trust.confidences, trust.right, 0.95):.1%}",
+        f"{trust.accepted_share:.1%}",
+        f"{trust.accepted_accuracy:.1%}" if trust.accepted_share else "",
     ]
 
 
