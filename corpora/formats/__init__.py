@@ -1,4 +1,9 @@
-"""Read any file as certificates, and write them back with their results. docs/formats.md is the reference."""
+"""Read any file as certificates, and write them back with their results. docs/formats.md is the reference.
+
+A file goes from bytes (`streams`) to text (`decoding`), to a Table of cells (`tables`), to a Source of certificates.
+`reading` joins those steps: for coding in `inputs`, for selecting in `selection`, and for training and scoring in
+`corpus`. `writing` is the way back, and `exchange` has the formats that other systems define.
+"""
 
 from icdseq.corpora.formats.corpus import Corpus, read_causes, read_corpus, read_dictionary, read_lines, read_run
 from icdseq.corpora.formats.inputs import count_lines, open_input

@@ -9,11 +9,11 @@ from typing import Literal
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import dictionaries, folders
 from icdseq.corpora.formats.exchange import fairseq
-from icdseq.corpora.formats.inputs import leaving_out
+from icdseq.corpora.formats.inputs import skipping_other_tables
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
 from icdseq.corpora.formats.reading import all_certificates, open_file
 from icdseq.corpora.formats.selection import for_selection
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Source, counted, first_readings, gathered
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Source, count_note, first_readings, merged
 from icdseq.corpora.records import Certificate, Line, lines_of
 
 
@@ -55,9 +55,8 @@ def read_whole(path: Path, options: ReadOptions, purpose: Purpose) -> tuple[Sour
 def read_dictionary(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Corpus:
     """The entries of a dictionary, or of a folder of them, in `Corpus.dictionary`."""
     files, corpus = folders.data_files(path, options.lang) if path.is_dir() else [path], Corpus()
-    if path.is_dir() and any(
-        f.parent.name.lower() == "dictionaries" or folders.is_called(f, folders.BRUTES) for f in files
-    ):
+    is_clef_tree = any(f.parent.name.lower() == "dictionaries" or folders.name_has(f, folders.BRUTES) for f in files)
+    if path.is_dir() and is_clef_tree:
         files = list(filter(folders.is_dictionary, files))
     _add_dictionaries(corpus, files, options)
     if not corpus.files:
@@ -89,29 +88,30 @@ def read_causes(path: Path, options: ReadOptions = DEFAULT_OPTIONS, part: str = 
         return corpus
     if fairseq.parallel_pair(path) or (not files and dictionaries.is_only_a_dictionary(path, options)):
         return corpus
-    with leaving_out(corpus.notes):
+    with skipping_other_tables(corpus.notes):
         _add_certificates(corpus, path, [file for file in files if not folders.is_dictionary(file)], options, "causes")
     kept = [certificate for certificate in corpus.certificates if certificate.underlying]
-    corpus.notes += counted(str(path), len(corpus.certificates) - len(kept), "certificate(s) have no underlying cause")
+    without = len(corpus.certificates) - len(kept)
+    corpus.notes += count_note(str(path), without, "certificate(s) have no underlying cause")
     return replace(corpus, certificates=kept)
 
 
 def _add_certificates(corpus: Corpus, path: Path, files: list[Path], options: ReadOptions, purpose: Purpose) -> None:
     """Read a file, or a folder's `files`. Take each certificate once, from the file that says most about it."""
     read = [] if path.is_dir() else [read_whole(path, options, purpose)]
-    for file in sorted(files, key=lambda file: not folders.is_called(file, folders.BRUTES)):
+    for file in sorted(files, key=lambda file: not folders.name_has(file, folders.BRUTES)):
         if not any(file in source.files for source, _ in read):
-            with leaving_out(corpus.notes):
+            with skipping_other_tables(corpus.notes):
                 read.append(read_whole(file, options, purpose))
 
-    def worth(item: tuple[Source, list[Certificate]]) -> tuple[bool, ...]:
+    def priority(item: tuple[Source, list[Certificate]]) -> tuple[bool, ...]:
         lines = lines_of(item[1])
         return any(line.text for line in lines), any(line.codes for line in lines), item[0].layout == "aligned"
 
     seen: set[object] = set()
-    for source, found in sorted(read, key=worth, reverse=True) if len(read) > 1 else read:
+    for source, found in sorted(read, key=priority, reverse=True) if len(read) > 1 else read:
         is_clef = source.layout in CLEF_LAYOUTS
-        kept = found if is_clef else list(_in_order(found))
+        kept = found if is_clef else list(_sorted_by_line(found))
         if purpose == "causes":
             kept = [for_selection(source, each) if each.underlying else each for each in kept if each.key]
         if len(read) > 1:
@@ -124,11 +124,11 @@ def _add_certificates(corpus: Corpus, path: Path, files: list[Path], options: Re
             corpus.unit = "certificate"
 
 
-def _in_order(found: list[Certificate]) -> Iterator[Certificate]:
-    """Lines with no key or number are matched with a run by position, so then nothing moves."""
+def _sorted_by_line(found: list[Certificate]) -> Iterator[Certificate]:
+    """Merge and sort each certificate's lines. If any lacks a key or number, keep the order: runs match by position."""
     if not all(line.certificate and line.number is not None for line in lines_of(found)):
         return iter(found)
-    return (each._replace(lines=sorted(each.lines, key=lambda line: line.number or 0)) for each in gathered(found))
+    return (each._replace(lines=sorted(each.lines, key=lambda line: line.number or 0)) for each in merged(found))
 
 
 def _add_dictionaries(corpus: Corpus, files: list[Path], options: ReadOptions) -> None:

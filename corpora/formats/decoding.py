@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.options import MAX_ROW, ReadOptions
+from icdseq.corpora.formats.streams import Stream
 from icdseq.corpora.records import language
 
 _BLOCK = 1 << 20
@@ -42,12 +43,11 @@ def code_page(lang: str | None) -> str | None:
 class Text:
     """A file's lines with their line ends. The encoding is settled at the first block that is not ASCII."""
 
-    def __init__(self, file: BinaryIO, name: str, options: ReadOptions, start: bytes, limit: int = MAX_ROW) -> None:
-        """`start` is what has already been read from the file."""
-        self.name, self.byte_order_mark = name, ""
-        self.encoding = _UTF_16.get(start[:2]) or _codec(options.encoding or "ascii")
+    def __init__(self, stream: Stream, options: ReadOptions, limit: int = MAX_ROW) -> None:
+        self.name, self.byte_order_mark = stream.name, ""
+        self.encoding = _UTF_16.get(stream.start[:2]) or _codec(options.encoding or "ascii")
         self._page = None if options.encoding else code_page(options.lang)
-        self.lines: Iterator[str] = chain.from_iterable(self._blocks(file, start, limit))
+        self.lines: Iterator[str] = chain.from_iterable(self._blocks(stream.file, stream.start, limit))
 
     def _blocks(self, file: BinaryIO, start: bytes, limit: int) -> Iterator[list[str]]:
         decoder = codecs.getincrementaldecoder(self.encoding)()

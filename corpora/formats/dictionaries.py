@@ -16,8 +16,8 @@ from icdseq.corpora.formats import folders
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_TEXT, ReadOptions, named_format
 from icdseq.corpora.formats.reading import open_table, read_content
-from icdseq.corpora.formats.source import Row, Table, parsing
-from icdseq.corpora.formats.streams import reading
+from icdseq.corpora.formats.source import Row, Table, library_errors
+from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import columns, delimited
 from icdseq.corpora.formats.tables.cells import as_text, labelled_line, read_optional, read_year
 from icdseq.corpora.formats.tables.rows import table_source
@@ -41,9 +41,9 @@ def is_only_a_dictionary(path: Path, options: ReadOptions) -> bool:
         return True
     if not path.is_file():
         return False
-    with reading(path) as stream:
+    with open_stream(path) as stream:
         table = read_content(stream, folders.with_language(path, options))
-        return isinstance(table, Table) and _named_places(table.header) is not None
+        return isinstance(table, Table) and _places_by_name(table.header) is not None
 
 
 def read_entries(path: Path, options: ReadOptions, notes: list[str]) -> list[Line] | None:
@@ -52,13 +52,13 @@ def read_entries(path: Path, options: ReadOptions, notes: list[str]) -> list[Lin
         return _bno_entries(path, options.lang or "hu", notes) or None
     options = folders.with_language(path, options)
     if named_format(path, None) in ("csv", "txt") and path.is_file():
-        with reading(path) as stream:
-            lines = list(Text(stream.file, stream.name, options, stream.start).lines)
-        if found := _loose_rows(lines, folders.is_clef_dictionary(path) and not options.columns):
+        with open_stream(path) as stream:
+            lines = list(Text(stream, options).lines)
+        if found := _clef_rows(lines, folders.is_clef_dictionary(path) and not options.columns):
             return _entries(str(path), *found, options.lang, notes)
     with open_table(path, options) as table:
         notes += table.notes
-        if places := _named_places(table.header):
+        if places := _places_by_name(table.header):
             rows = ((row, list(map(as_text, cells))) for row, cells in table.rows)
             return _entries(table.name, places, rows, options.lang, notes)
         return _table_entries(table, options, notes)
@@ -69,7 +69,7 @@ def _table_entries(table: Table, options: ReadOptions, notes: list[str]) -> list
     present = list(map(plain, table.header))
     named = {role: name for role, name in options.columns.items() if plain(name) in present}
     source = table_source(table, replace(options, columns=named | {"certificate": "", "line": ""}), "reference")
-    if not source.columns.keys() & {"text", *columns.LINE_ROLES}:
+    if not source.columns.keys() & columns.TEXT_ROLES:
         raise columns.missing_column(table.name, table.header, "text")
     if not (columns.has_line_codes(source.columns) if source.layout == "certificates" else "codes" in source.columns):
         raise columns.missing_column(table.name, table.header, "codes")
@@ -91,8 +91,8 @@ def _table_entries(table: Table, options: ReadOptions, notes: list[str]) -> list
     return entries if entries or left_out else None
 
 
-def _named_places(header: list[str]) -> _Places | None:
-    """For a header with Icd1. Its text is in the first column if no name tells."""
+def _places_by_name(header: list[str]) -> _Places | None:
+    """The columns of a header that has Icd1, else None. The text is in the first column if no name tells."""
     at = partial(columns.column_named, header)
     code, text = at("icd1"), at("diagnosistext", "text")
     if code is None:
@@ -109,11 +109,11 @@ def _named_places(header: list[str]) -> _Places | None:
     return _Places(len(header), text, code, tuple(more), at("yearend"))
 
 
-def _loose_rows(lines: list[str], is_clef: bool) -> tuple[_Places, Iterator[Row]] | None:
+def _clef_rows(lines: list[str], is_clef: bool) -> tuple[_Places, Iterator[Row]] | None:
     """The rows of a CLEF or Iris dictionary, of whatever width. None if the file is an ordinary table."""
     head = lines[: columns.HEADER_ROWS]
     header = delimited.find_header(head, {})
-    places, start, delimiter = _named_places(header.cells), header.place + 1, header.delimiter
+    places, start, delimiter = _places_by_name(header.cells), header.place + 1, header.delimiter
     if places is None and is_clef and columns.column_named(header.cells, "text", "icd1") is None:
         named = columns.find_columns("the dictionary", header.cells, {}, []) if header.known > 1 else {}
         if "text" in named and "codes" in named:
@@ -121,13 +121,13 @@ def _loose_rows(lines: list[str], is_clef: bool) -> tuple[_Places, Iterator[Row]
         else:
             delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in head))
             sample = [_cells(line, delimiter) for line in head]
-            places = _by_position(sample)
+            places = _places_by_position(sample)
             if places and header.known < 2:
                 start = int(len(sample[0]) > places.code and not any(map(_codes, sample[0])))
     return places and (places, enumerate((_cells(line, delimiter) for line in lines[start:]), start + 1))
 
 
-def _by_position(sample: list[list[str]]) -> _Places | None:
+def _places_by_position(sample: list[list[str]]) -> _Places | None:
     """The text is first, and the code is in the first column that is full of codes."""
     hits = Counter(index for cells in sample for index, cell in enumerate(cells) if index and _codes(cell))
     if not hits:
@@ -179,7 +179,7 @@ def _entry(cells: list[str], places: _Places) -> tuple[str, tuple[str, ...], int
 def _bno_entries(path: Path, lang: str, notes: list[str]) -> list[Line]:
     from dbfread import DBF  # type: ignore[import-untyped,unused-ignore]
 
-    with reading(path), parsing(str(path), "the BNO list, a dBase file with the fields KOD10 and NEV"):
+    with open_stream(path), library_errors(str(path), "the BNO list, a dBase file with the fields KOD10 and NEV"):
         table = DBF(str(path), encoding="cp852", ignore_missing_memofile=True)
         records = [(record["KOD10"].strip(), record["NEV"].strip()) for record in table]
         if path.stat().st_size < table.header.headerlen + table.header.numrecords * table.header.recordlen:

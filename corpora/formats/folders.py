@@ -21,7 +21,7 @@ def _stem(path: Path) -> str:
     return unzipped(path).stem.lower()
 
 
-def is_called(path: Path, *words: str) -> bool:
+def name_has(path: Path, *words: str) -> bool:
     return any(word in plain(_stem(path)) for word in words)
 
 
@@ -32,7 +32,7 @@ def is_clef_dictionary(path: Path) -> bool:
 
 def is_dictionary(path: Path) -> bool:
     words = ("dictionar", "dictionnaire", "dizionario", "szotar", "diccionario")
-    return path.parent.name.lower() == "dictionaries" or path.suffix.lower() == ".dbf" or is_called(path, *words)
+    return path.parent.name.lower() == "dictionaries" or path.suffix.lower() == ".dbf" or name_has(path, *words)
 
 
 def _folder_language(name: str) -> str | None:
@@ -54,9 +54,9 @@ def with_language(path: Path, options: ReadOptions) -> ReadOptions:
     return options if options.lang else replace(options, lang=named_language(path))
 
 
-def beside(path: Path, own: str, other: str) -> Path | None:
+def companion(path: Path, own: str, other: str) -> Path | None:
     """The file in the same folder whose name has the word `other` in place of `own`, with or without "full"."""
-    if not is_called(path, own) or not path.is_file():
+    if not name_has(path, own) or not path.is_file():
         return None
     files = sorted(f for f in path.parent.iterdir() if unzipped(f).suffix.lower() == unzipped(path).suffix.lower())
     stems = {file: plain(_stem(file)) for file in files if not file.name.startswith((".", "~$"))}

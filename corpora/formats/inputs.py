@@ -17,7 +17,7 @@ _SAMPLE = 1 << 22
 
 @contextmanager
 def open_input(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Source]:
-    """The source's `files` are all those that the output must not replace."""
+    """Open a file or a folder for coding. The source's `files` are all those that the output must not replace."""
     notes: list[str] = []
     files, companions = _files_to_code(path, options, notes)
     if len(files) > 1:
@@ -27,7 +27,7 @@ def open_input(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[S
     with open_file(files[0], options, "coding") as source:
         source.notes[:0] = [*notes, f"coded {', '.join(map(str, files))}"] if path.is_dir() else []
         certificates = source.certificates if len(files) == 1 else _chained(source, files, options)
-        yield replace(source, certificates=certificates, files=source.files + companions, parts=len(files))
+        yield replace(source, certificates=certificates, files=source.files + companions, file_count=len(files))
 
 
 def count_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> int | None:
@@ -47,7 +47,7 @@ def count_lines(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> int | Non
 
 
 @contextmanager
-def leaving_out(notes: list[str]) -> Iterator[None]:
+def skipping_other_tables(notes: list[str]) -> Iterator[None]:
     """In a folder, pass over a table that has no lines, and say so unless it is an Ident table."""
     try:
         yield
@@ -56,7 +56,7 @@ def leaving_out(notes: list[str]) -> Iterator[None]:
 
 
 def _has_lines(file: Path, options: ReadOptions, notes: list[str]) -> bool:
-    with leaving_out(notes), open_file(file, options, "coding"):
+    with skipping_other_tables(notes), open_file(file, options, "coding"):
         return True
     return False
 
@@ -64,13 +64,13 @@ def _has_lines(file: Path, options: ReadOptions, notes: list[str]) -> bool:
 def _files_to_code(path: Path, options: ReadOptions, notes: list[str]) -> tuple[list[Path], list[Path]]:
     """Aligned files where there are any, else raw ones, else every file. Then the files that belong with them."""
     if not path.is_dir():
-        texts = folders.beside(path, folders.CALCULEES, folders.BRUTES) or path
-        return [texts], [folders.beside(texts, folders.BRUTES, folders.CALCULEES) or path]
+        texts = folders.companion(path, folders.CALCULEES, folders.BRUTES) or path
+        return [texts], [folders.companion(texts, folders.BRUTES, folders.CALCULEES) or path]
     listed = folders.part_files(path, options.lang, "test", notes)
     files = [file for file in listed if not folders.is_dictionary(file)]
     if len(languages := set(filter(None, map(folders.named_language, files)))) > 1:
         raise IcdseqError(f"{path}: holds several languages ({', '.join(sorted(languages))}); choose with --lang")
-    aligned, raw = ([f for f in files if folders.is_called(f, word)] for word in (folders.ALIGNED, folders.BRUTES))
+    aligned, raw = ([f for f in files if folders.name_has(f, word)] for word in (folders.ALIGNED, folders.BRUTES))
     if aligned and raw:
         notes.append("the raw files were not coded; give their folder for a raw submission")
     return aligned or raw or files, listed

@@ -14,9 +14,9 @@ from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.exchange import clef, fhir, ije
 from icdseq.corpora.formats.options import MAX_JSON, ReadOptions, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Purpose, Source, Table
-from icdseq.corpora.formats.streams import Stream, reading
+from icdseq.corpora.formats.streams import Stream, open_stream
 from icdseq.corpora.formats.tables import cells, columns, delimited, json_lines, parquet, rows, workbook
-from icdseq.corpora.formats.tables.blocks import UNKNOWN
+from icdseq.corpora.formats.tables.blocks import NO_FACTS
 from icdseq.corpora.records import Certificate, Line
 from icdseq.corpora.text import plain
 
@@ -33,13 +33,13 @@ def open_file(path: Path, options: ReadOptions, purpose: Purpose, stream: Stream
     """The certificates of a file, with what the Ident table beside it says. A `stream` of it is read from its start."""
     options, files = folders.with_language(path, options), [path]
     with ExitStack() as opened:
-        found = read_content(stream.restarted() if stream else opened.enter_context(reading(path)), options)
+        found = read_content(stream.restarted() if stream else opened.enter_context(open_stream(path)), options)
         if isinstance(found, Table):
             layout = _checked_layout(found, path, options, purpose)
             word = {"iris": folders.MEDCOD, "raw": folders.BRUTES}.get(layout)
             if layout == "submission" and purpose in ("selection", "causes"):
                 word = folders.CALCULEES
-            if word and not found.ident and (ident := folders.beside(path, word, folders.IDENT)):
+            if word and not found.ident and (ident := folders.companion(path, word, folders.IDENT)):
                 found.ident = opened.enter_context(open_table(ident, options.for_neighbour()))
                 files.append(ident)
             found = _table_source(found, options, purpose)
@@ -49,21 +49,22 @@ def open_file(path: Path, options: ReadOptions, purpose: Purpose, stream: Stream
 
 @contextmanager
 def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
-    with reading(path) as stream:
+    with open_stream(path) as stream:
         if not isinstance(table := read_content(stream, options), Table):
             raise IcdseqError(f"{stream.name}: not a table with a header row")
         yield table
 
 
 def all_certificates(source: Source) -> list[Certificate]:
-    """A raw CLEF file is joined with the other of its pair, which is added to the source's files."""
-    found = clef.whole(source) if source.layout in CLEF_LAYOUTS else source.certificates
+    """Read a source to its end. A raw CLEF file is joined with the other of its pair, which is added to `files`."""
+    found = clef.read_all(source) if source.layout in CLEF_LAYOUTS else source.certificates
     is_text = source.layout == "raw" and "codes" not in source.columns
     words = (folders.BRUTES, folders.CALCULEES) if is_text else (folders.CALCULEES, folders.BRUTES)
-    if not (is_text or source.layout == "submission") or not (pair := folders.beside(source.files[0], *words)):
-        return [Certificate(*certificate[:-1]) for certificate in found]  # The rows would fill the memory.
+    if not (is_text or source.layout == "submission") or not (pair := folders.companion(source.files[0], *words)):
+        return [Certificate(*certificate[:-1]) for certificate in found]  # Without their rows, to save memory.
     with open_file(pair, source.options.for_neighbour(), "reference") as other:
-        certificates = list(clef.joined(*((found, clef.whole(other)) if is_text else (clef.whole(other), found))))
+        texts, codes = (found, clef.read_all(other)) if is_text else (clef.read_all(other), found)
+        certificates = list(clef.join_pair(texts, codes))
     source.files += [file for file in other.files if file not in source.files]
     source.notes += other.notes
     return certificates
@@ -83,7 +84,7 @@ def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
                 line = tuple.__new__(Line, (cells.read_text(text), None, "", None, lang, None, None, (), (), row, ""))
             except IcdseqError as error:
                 raise row_error(name, row, error) from None
-            yield tuple.__new__(Certificate, ((line,), "", *UNKNOWN, ((text,),)))
+            yield tuple.__new__(Certificate, ((line,), "", *NO_FACTS, ((text,),)))
 
     return Source(name, "lines", certificates())
 
@@ -102,7 +103,7 @@ def read_content(stream: Stream, options: ReadOptions) -> Table | Source:
         return _json_content(stream, options, is_fhir=bool(options.format) and format == "fhir")
     if is_text and re.match(rb"(\xef\xbb\xbf)?\s*(<\?xml|<html|<!DOCTYPE|<Bundle|%PDF-)", start):
         raise IcdseqError(f"{name}: XML, HTML and PDF are not read; save a table as CSV, and FHIR as JSON")
-    text = Text(stream.file, name, replace(options, lang=options.lang or "en") if format == "ije" else options, start)
+    text = Text(stream, replace(options, lang=options.lang or "en") if format == "ije" else options)
     head = list(islice(text.lines, columns.HEADER_ROWS))
     if format == "ije" or (format in (None, "txt") and head and ije.looks_like_ije(head[0])):
         return ije.read_ije(text, chain(head, text.lines), options.lang)
@@ -116,8 +117,7 @@ def read_content(stream: Stream, options: ReadOptions) -> Table | Source:
 
 def _json_content(stream: Stream, options: ReadOptions, is_fhir: bool) -> Table | Source:
     def values() -> json_lines.Values:
-        file = stream.rewound()
-        return json_lines.read_values(Text(file, stream.name, options, file.read(2), MAX_JSON))
+        return json_lines.read_values(Text(stream.restarted(), options, MAX_JSON))
 
     first = list(islice(rest := values(), 1))
     if is_fhir or any(isinstance(value, dict) and "resourceType" in value for _, value in first):
@@ -126,7 +126,7 @@ def _json_content(stream: Stream, options: ReadOptions, is_fhir: bool) -> Table 
 
 
 def _is_surely_header(header: delimited.Header, head: list[str]) -> bool:
-    """A plain line may read "cause, unknown" or "hepatitis, a, b", and none may be lost as a header or a title."""
+    """Whether a .txt file or a pipe is a table. A cause such as "hepatitis, a, b" must not be lost as a header."""
     if not header.known or (header.known == 1 and any(map(str.strip, head[: header.place]))):
         return False
     if len(header.cells) == 1:
@@ -144,7 +144,7 @@ def _checked_layout(table: Table, path: Path, options: ReadOptions, purpose: Pur
         raise IdentOnly(f"{table.name}: an Ident table holds no text; give the CausesBrutes or MedCod file beside it")
     if format == "iris" and layout != "iris":
         raise IcdseqError(f"{table.name}: a MedCod table needs CertificateKey and LineNb. {found}")
-    is_called_clef = folders.is_called(path, folders.BRUTES, folders.CALCULEES, folders.ALIGNED) and "text" not in names
+    is_called_clef = folders.name_has(path, folders.BRUTES, folders.CALCULEES, folders.ALIGNED) and "text" not in names
     if layout not in CLEF_LAYOUTS and (format == "clef" or is_called_clef):
         raise IcdseqError(f"{table.name}: a CLEF file needs DocID, LineID, and RawText or ICD10. {found}")
     if layout == "submission" and purpose == "coding":
@@ -155,5 +155,5 @@ def _checked_layout(table: Table, path: Path, options: ReadOptions, purpose: Pur
 def _table_source(table: Table, options: ReadOptions, purpose: Purpose) -> Source:
     source = rows.table_source(table, options, purpose)
     if source.layout == "aligned" and purpose == "coding":
-        source.certificates = clef.each_line_once(source, source.certificates, in_order=False)
+        source.certificates = clef.merge_code_rows(source, source.certificates, in_order=False)
     return source

@@ -18,11 +18,11 @@ from icdseq.corpora.formats.source import (
     Source,
     Table,
     duplicate_key,
-    gathered,
     line_place,
+    merged,
     repeated_hashes,
 )
-from icdseq.corpora.formats.streams import reading
+from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import cells, columns
 from icdseq.corpora.formats.tables.blocks import blocks
 from icdseq.corpora.records import PART_II, Certificate, Line, language
@@ -38,23 +38,26 @@ _NO_VALUE = re.compile("|".join([*map(re.escape, cells.MISSING), r"#[A-Z/0]+[!?]
 def open_coded(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Source]:
     """A file's certificates as a stream. A table's keys are read first, to find rows that belong together."""
     if path.is_dir():
-        files = [
-            f for f in folders.part_files(path, options.lang, "test", []) if folders.is_called(f, folders.CALCULEES)
-        ]
+        listed = folders.part_files(path, options.lang, "test", [])
+        files = [file for file in listed if folders.name_has(file, folders.CALCULEES)]
         if len(files) != 1:
             raise IcdseqError(f"{path}: give a file, or a folder with one CausesCalculees file")
         path = files[0]
-    with reading(path) as stream, _whole(lambda: open_file(path, options, "selection", stream)) as source:
+    with (
+        open_stream(path) as stream,
+        _open_whole(lambda: open_file(path, options, "selection", stream)) as source,
+    ):
         yield source
 
 
 def open_coded_frame(frame: pandas.DataFrame, options: ReadOptions) -> Source:
-    with _whole(lambda: nullcontext(open_frame(frame, options, "selection"))) as source:
+    with _open_whole(lambda: nullcontext(open_frame(frame, options, "selection"))) as source:
         return source
 
 
 @contextmanager
-def _whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Source]:
+def _open_whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Source]:
+    """Read a table up to three times: for its keys, for certificates whose rows are scattered, and as a stream."""
     with reopen() as source:
         if source.layout in CLEF_LAYOUTS and source.files and columns.last_predicted(source.header) is None:
             found = all_certificates(source)
@@ -62,20 +65,21 @@ def _whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Sou
                 raise IcdseqError(f"{source.name}: has no codes, and no CausesCalculees file beside it")
             source.table, source.certificates = None, (for_selection(source, each) for each in found)
         if source.table is None or "certificate" not in source.columns:
-            yield source if source.table is None else _finished(source, {})
+            yield source if source.table is None else _ready_to_select(source, {})
             return
-        keys = _sound_keys(source, source.table)
+        keys = _checked_keys(source, source.table)
         runs = keys if source.layout == "certificates" else (key for key, _ in groupby(keys))
-        apart = repeated_hashes(array("q", map(hash, filter(None, runs))))
-    wholes = {}
-    if apart:
+        repeated = repeated_hashes(array("q", map(hash, filter(None, runs))))
+    scattered = {}
+    if repeated:
         with reopen() as source:
-            wholes = {each.key: each for each in gathered(c for c in source.certificates if hash(c.key) in apart)}
+            pieces = (piece for piece in source.certificates if hash(piece.key) in repeated)
+            scattered = {each.key: each for each in merged(pieces)}
     with reopen() as source:
-        yield _finished(source, wholes)
+        yield _ready_to_select(source, scattered)
 
 
-def _sound_keys(source: Source, table: Table) -> Iterator[str]:
+def _checked_keys(source: Source, table: Table) -> Iterator[str]:
     """Each row's key. A row that has lost its identifier or its year would be missing from its certificate."""
     has_years = None
     for block in blocks(table, source.columns):
@@ -84,26 +88,25 @@ def _sound_keys(source: Source, table: Table) -> Iterator[str]:
             has_year = bool(cells.read_year(year))
             has_years = has_year if has_years is None else has_years
             if source.layout != "certificates" and (has_year != has_years or _NO_VALUE.fullmatch(identifier)):
-                raise row_error(
-                    source.name, row, "give the certificate's key, and its year if it has one, on every row"
-                )
+                advice = "give the certificate's key, and its year if it has one, on every row"
+                raise row_error(source.name, row, advice)
         yield from block.keys()
 
 
-def _finished(source: Source, wholes: dict[str, Certificate]) -> Source:
-    """`wholes` are the certificates whose rows are not neighbours."""
+def _ready_to_select(source: Source, scattered: dict[str, Certificate]) -> Source:
+    """Give each group of rows its whole certificate, from `scattered` if the rest of its rows are elsewhere."""
 
-    def finished(piece: Certificate) -> Certificate:
-        if piece.key in wholes:
-            source.first_pieces.setdefault(piece.key, piece.original)
-        whole = wholes.get(piece.key, piece)
+    def completed(piece: Certificate) -> Certificate:
+        if piece.key in scattered:
+            source.first_rows.setdefault(piece.key, piece.original)
+        whole = scattered.get(piece.key, piece)
         if source.layout in ("aligned", "submission"):
-            (whole,) = clef.each_line_once(source, [whole], in_order=True)
+            (whole,) = clef.merge_code_rows(source, [whole], in_order=True)
         return Certificate._make((*for_selection(source, whole)[:-1], piece.original))
 
     if source.table and source.table.ident:
         source.table.ident.rows = list(source.table.ident.rows)  # An Iris output needs them again.
-    source.certificates = map(finished, source.certificates)
+    source.certificates = map(completed, source.certificates)
     return source
 
 
@@ -125,7 +128,7 @@ def for_selection(source: Source, certificate: Certificate) -> Certificate:
 
 
 def _with_french_part_ii(lines: Sequence[Line]) -> list[Line]:
-    """Its text is on line 5, and its codes are on line 5 or 6."""
+    """Make one Part II of French CLEF's lines 5 and 6: the text is on line 5, and the codes on either."""
     parts = [line for line in lines if line.number in (_FRENCH_PART_II, PART_II)]
     text, codes = "; ".join(line.text for line in parts if line.text), [c for line in parts for c in line.codes or ()]
     return [
@@ -143,7 +146,7 @@ class Selected(NamedTuple):
 
 def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Selected:
     """A run's `predicted_underlying` or, in a file with no predictions, its own causes."""
-    with reading(path) as stream:
+    with open_stream(path) as stream:
         table = read_content(stream, options)
         if not isinstance(table, Table):
             return Selected({each.key: each.underlying for each in table.certificates if each.underlying}, True)
@@ -154,7 +157,6 @@ def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Selecte
             return Selected({}, True)
         roles |= {} if at is None else {"underlying": at}
         pairs = (zip(b.keys(), b.read("underlying", cells.read_cause), strict=True) for b in blocks(table, roles))
-        causes = {
-            key or f"#{place}": cause for place, (key, cause) in enumerate(chain.from_iterable(pairs), 1) if cause
-        }
+        numbered = enumerate(chain.from_iterable(pairs), 1)
+        causes = {key or f"#{place}": cause for place, (key, cause) in numbered if cause}
         return Selected(causes, at is None or lines is not None)

@@ -1,6 +1,7 @@
 """An open input. A Table is bare cells; a Source gives the certificates that they hold."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,15 +11,18 @@ from typing import Any, BinaryIO, Literal
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
-from icdseq.corpora.records import PART_II, Certificate, Line
+from icdseq.corpora.records import PART_II, Certificate, Line, lines_of
 
 BATCH_LINES = 20_000
 BATCH_CHARACTERS = 8_000_000
 """Long lines make smaller batches."""
-NO_LINES = "certificate(s) have no cause of death, and so no line"
 
 Purpose = Literal["coding", "reference", "run", "selection", "causes"]
-"""What must be read: text; `codes`; `predicted`; either of those by line, to select from; or the underlying cause."""
+"""Why a file is read, which decides the columns that it needs.
+
+`coding` needs text, a `reference` its true codes, and a `run` its predicted ones. `selection` needs each line's codes,
+true or predicted. `causes` needs the official underlying cause, to train on or to score against.
+"""
 
 Layout = Literal["lines", "table", "certificates", "raw", "aligned", "submission", "iris", "ije", "fhir"]
 """`table` has a row a line and `certificates` a row a certificate; `raw`, `aligned` and `submission` are CLEF's."""
@@ -43,11 +47,11 @@ class Table:
     delimiter: str = ""
     """Set for CSV and TSV, whose cells are all strings."""
     text: Text | None = None
-    opening: str = ""
+    preamble: str = ""
     """A delimited file's text up to the end of its header."""
     types: Mapping[int, Any] = field(default_factory=dict)
     """A Parquet file's column types."""
-    place: tuple[BinaryIO, str, int] | None = None
+    sheet: tuple[BinaryIO, str, int] | None = None
     """In an xlsx workbook: the file, the sheet and the header's row."""
     ident: Table | None = None
     """The Ident sheet or file that goes with it."""
@@ -65,21 +69,20 @@ class Source:
     columns: Mapping[str, int] = field(default_factory=dict)
     """The table's column for each role."""
     text: Text | None = None
+    """An IJE file's text, which knows the encoding to write it back in."""
     files: list[Path] = field(default_factory=list)
     """The input, then the files that belong with it."""
     options: ReadOptions = DEFAULT_OPTIONS
-    parts: int = 1
+    file_count: int = 1
     """How many files the certificates come from."""
     purpose: Purpose = "coding"
-    first_pieces: dict[str, object] = field(default_factory=dict)
-    """For selection, a certificate whose rows are apart comes whole with each run of them. These are its first rows."""
+    first_rows: dict[str, object] = field(default_factory=dict)
+    """By key, the first rows of a certificate whose rows are scattered. Selection yields it once for each group."""
 
     def is_distinct(self, certificate: Certificate) -> bool:
         """False for a certificate that has come before, and for a void record."""
-        return (
-            bool(certificate.key)
-            and self.first_pieces.get(certificate.key, certificate.original) is certificate.original
-        )
+        first = self.first_rows.get(certificate.key, certificate.original)
+        return bool(certificate.key) and first is certificate.original
 
     @property
     def header(self) -> list[str]:
@@ -100,6 +103,21 @@ class Source:
             yield batch
 
 
+def record_source(name: str, layout: Layout, certificates: Iterable[Certificate], remarks: Counter[str]) -> Source:
+    """For IJE and FHIR. What the reader counts in `remarks` becomes the notes, once the last certificate is read."""
+
+    def checked() -> Iterator[Certificate]:
+        for certificate in with_unique_keys(name, certificates):
+            if certificate.key and not certificate.lines:
+                remarks["certificate(s) have no cause of death, and so no line"] += 1
+            yield certificate
+        for remark, count in remarks.items():
+            source.notes += count_note(name, count, remark)
+
+    source = Source(name, layout, checked())
+    return source
+
+
 def first_known(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     """For each field, the first value that the rows of one certificate give."""
     if facts.count(facts[0]) == len(facts):
@@ -107,25 +125,23 @@ def first_known(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(next((v for v in values if v not in (None, "")), values[0]) for values in zip(*facts, strict=True))
 
 
-def gathered(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
+def merged(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
     """One certificate for each key, wherever its rows stand in the file."""
     found: dict[object, list[Certificate]] = {}
     for place, piece in enumerate(pieces):
         found.setdefault(piece.key or place, []).append(piece)
-    for own in found.values():
-        if len(own) > 1:
-            lines, rows = (
-                [line for one in own for line in one.lines],
-                [row for one in own for row in one.original or ()],
-            )
-            own[0] = Certificate(lines, *first_known([piece[1:] for piece in own]))._replace(original=rows)
-        yield own[0]
+    for group in found.values():
+        if len(group) == 1:
+            yield group[0]
+        else:
+            rows = [row for piece in group for row in piece.original or ()]
+            yield Certificate(lines_of(group), *first_known([piece[1:] for piece in group]))._replace(original=rows)
 
 
 def first_readings(
     name: str, certificates: Iterable[Certificate], seen: set[object], notes: list[str], by_key: bool = False
 ) -> Iterator[Certificate]:
-    """Those that no earlier file had. Files may number theirs alike, so unless `by_key` the lines must match too."""
+    """Drop the certificates that an earlier file had: those with the same key and, unless `by_key`, the same lines."""
     own, repeats = set(), 0
     for each in certificates:
         lines = () if by_key else tuple(line.text or line.codes for line in each.lines)
@@ -136,7 +152,7 @@ def first_readings(
             own.add(identity)
             yield each
     seen |= own
-    notes += counted(name, repeats, "certificate(s) were already read from another file")
+    notes += count_note(name, repeats, "certificate(s) were already read from another file")
 
 
 def duplicate_key(name: str, row: int, earlier: int) -> IcdseqError:
@@ -144,7 +160,7 @@ def duplicate_key(name: str, row: int, earlier: int) -> IcdseqError:
 
 
 def with_unique_keys(name: str, certificates: Iterable[Certificate]) -> Iterator[Certificate]:
-    """Keep 16 bytes a line, and compare them whenever their number has grown fourfold and at the end."""
+    """Refuse two rows with the same certificate and line. Their hashes are compared as they grow, and at the end."""
     hashes, rows, next_check = array("q"), array("q"), 10_000
     for certificate in certificates:
         for line in certificate.lines if certificate.key else ():
@@ -179,8 +195,8 @@ def line_place(name: str, line: Line, format: str) -> int:
 
 
 @contextmanager
-def parsing(name: str, kind: str) -> Iterator[None]:
-    """Libraries raise all sorts of errors for a damaged file, and their messages may quote a cell."""
+def library_errors(name: str, kind: str) -> Iterator[None]:
+    """Turn a library's error on a damaged file into ours, because its message may quote a cell."""
     try:
         yield
     except IcdseqError:
@@ -189,6 +205,6 @@ def parsing(name: str, kind: str) -> Iterator[None]:
         raise IcdseqError(f"{name}: not {kind}, or one that is damaged or cut short") from None
 
 
-def counted(name: str, count: int, remark: str) -> list[str]:
+def count_note(name: str, count: int, remark: str) -> list[str]:
     """A note on how many there are of something, if there are any."""
     return [f"{name}: {count:,} {remark}"] if count else []

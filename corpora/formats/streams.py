@@ -35,7 +35,7 @@ class Stream:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Stream]:
+def open_stream(path: Path) -> Iterator[Stream]:
     name = "standard input" if path == STANDARD else str(path)
     with ExitStack() as opened:
         try:
@@ -52,7 +52,7 @@ def reading(path: Path) -> Iterator[Stream]:
 
 
 @contextmanager
-def writing(output: Path, inputs: Sequence[Path]) -> Iterator[BinaryIO]:
+def open_output(output: Path, inputs: Sequence[Path]) -> Iterator[BinaryIO]:
     """A file that appears only if the block succeeds, and is no more readable than the inputs."""
     try:
         if output == STANDARD:

@@ -12,7 +12,7 @@ from icdseq.corpora.formats.exchange import clef, fhir, ije, iris
 from icdseq.corpora.formats.exchange.review import Review
 from icdseq.corpora.formats.options import TABLE_FORMATS, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
-from icdseq.corpora.formats.streams import writing
+from icdseq.corpora.formats.streams import open_output
 from icdseq.corpora.formats.tables.results import Rows, write_results, write_rows
 from icdseq.corpora.records import CodedCertificate
 
@@ -41,8 +41,8 @@ def write_coded(
     for path in files or [output]:
         check_output(path, [*source.files, *protected])
     with (
-        writing(output, source.files) as file,
-        writing(files[1], source.files) if files[1:] else nullcontext() as table,
+        open_output(output, source.files) as file,
+        open_output(files[1], source.files) if files[1:] else nullcontext() as table,
     ):
         review = Review(table, of_causes=source.purpose == "selection")
         if format in TABLE_FORMATS:
@@ -71,7 +71,7 @@ def write_table(
     format = _named_format(output, format) or "tsv"
     if format not in TABLE_FORMATS:
         raise IcdseqError(f"{output}: a table is written as {', '.join(TABLE_FORMATS)}")
-    with writing(output, inputs) as file:
+    with open_output(output, inputs) as file:
         write_rows(file, format, header, rows, {})
 
 
@@ -86,9 +86,9 @@ def _output_format(source: Source, output: Path, asked: str | None) -> str:
     format, has_causes = _named_format(output, asked), source.purpose == "selection"
     iris_name = folders.IDENT if has_causes else folders.MEDCOD
     if not asked:
-        if format == "csv" and folders.is_called(output, folders.CALCULEES):
+        if format == "csv" and folders.name_has(output, folders.CALCULEES):
             format = "clef"
-        elif source.layout == "iris" and format in TABLE_FORMATS and folders.is_called(output, iris_name):
+        elif source.layout == "iris" and format in TABLE_FORMATS and folders.name_has(output, iris_name):
             format = "iris"
         elif source.layout == "fhir" and output.suffix.lower() == ".ndjson":
             format = "fhir"
@@ -101,6 +101,6 @@ def _output_format(source: Source, output: Path, asked: str | None) -> str:
         raise IcdseqError(f"{source.name}: a CLEF submission has no place for the underlying cause; write a table")
     if format == "ije" and source.layout != "ije":
         raise IcdseqError(f"{source.name}: only IJE records can be written as IJE; write a table")
-    if format == source.layout and format in ("ije", "iris") and source.parts > 1:
+    if format == source.layout and format in ("ije", "iris") and source.file_count > 1:
         raise IcdseqError(f"{source.name}: Iris and IJE files are written back one at a time; give one file")
     return format

@@ -91,3 +91,43 @@ def test_fhir(tmp_path):
     (found,) = certificates_of(save(tmp_path / "in.json", json.dumps(document)))
     assert fields([found], DETAILS) == [("1", Manner.SUICIDE, Pregnancy.NO, "Rope", "X70")]
     assert found.lines[0].interval == "4 hours"
+
+
+def full_width(text):
+    return "".join(mark if mark in ",\n " else chr(ord(mark) + 0xFEE0) for mark in text)
+
+
+def test_full_width_digits_are_read_and_text_is_left_alone(tmp_path):
+    rows = "12,2,1,0.5,a\n" + full_width("12,1.0,1.0,0.5,b2\n13,1,2,70-74,c\n")
+    first, second = certificates_of(save(tmp_path / "in.csv", f"id,line,sex,age,text\n{rows}"))
+    assert fields([*first.lines, *second.lines], "certificate number sex age text") == [
+        ("12", 2, 1, 0.5, "a"),
+        ("12", 1, 1, 0.5, full_width("b2")),
+        ("13", 1, 2, 70, full_width("c")),
+    ]
+
+
+def test_full_width_digits_in_an_ident_table(tmp_path):
+    row = full_width("1,3,1950-01-01,2020-01-01\n")
+    save(tmp_path / "Ident.csv", f"CertificateKey,MannerOfDeath,DateBirth,DateDeath\n{row}")
+    (found,) = certificates_of(save(tmp_path / "MedCod.csv", f"{MEDCOD}1;0;a;;;0;0\n"))
+    assert (found.manner, found.age) == (Manner.SUICIDE, 70)
+
+
+@pytest.mark.parametrize(
+    ("sex", "unit", "manner", "read", "counted"),
+    [
+        ("female", "a", "7878000", (2, 79, Manner.ACCIDENT), []),
+        ("unknown", "UNK", "185973002", (None, None, None), []),
+        ("x", "moons", "123", (None, None, None), ["a sex", "an age or age unit", "a manner of death"]),
+    ],
+)
+def test_what_fhir_cannot_read_is_counted(tmp_path, sex, unit, manner, read, counted):
+    age = observation("39016-1") | {"valueQuantity": {"value": 79, "code": unit}}
+    patient = {"resourceType": "Patient", "gender": sex}
+    resources = observation("69453-9", "a"), patient, age, observation("69449-7", icd=manner)
+    path = save(tmp_path / "in.json", json.dumps([bundle(*resources, key=key) for key in "12"]))
+    with open_input(path) as source:
+        assert fields(source.certificates, "sex age manner") == [read, read]
+    remark = "that cannot be read, and is taken as unknown"
+    assert source.notes == [f"{path}: 2 certificate(s) have {what} {remark}" for what in counted]

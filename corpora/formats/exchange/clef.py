@@ -7,7 +7,7 @@ from itertools import batched, groupby
 from operator import itemgetter
 from typing import Any, BinaryIO
 
-from icdseq.corpora.formats.source import Source, duplicate_key, gathered
+from icdseq.corpora.formats.source import Source, duplicate_key, merged
 from icdseq.corpora.formats.tables.cells import as_text, read_optional
 from icdseq.corpora.formats.tables.columns import column_named
 from icdseq.corpora.formats.tables.delimited import join_row
@@ -20,8 +20,8 @@ _NEEDS_QUOTES = re.compile(r'[;"\r\n]')
 _MISREAD_UNQUOTED = re.compile(r'[\r\n]|^".*"$')
 
 
-def each_line_once(source: Source, certificates: Iterable[Certificate], in_order: bool) -> Iterator[Certificate]:
-    """A line has a row for each code. It gets their codes in rank order, and a list of them as its original."""
+def merge_code_rows(source: Source, certificates: Iterable[Certificate], in_order: bool) -> Iterator[Certificate]:
+    """Make one line of the rows that repeat it for each code. Its codes go by rank, and its original is those rows."""
     has_ranks = source.layout != "raw" and "codes" in source.columns and "predicted" not in source.columns
     rank_at, text_at = column_named(source.header, "rank", "causerank"), column_named(source.header, "standardtext")
     for certificate in certificates:
@@ -60,13 +60,13 @@ def _rank(cell: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,9}", cell)))
 
 
-def whole(source: Source) -> Iterator[Certificate]:
+def read_all(source: Source) -> Iterator[Certificate]:
     """The file's certificates, whose rows may come in any order."""
-    return each_line_once(source, gathered(source.certificates), in_order=True)
+    return merge_code_rows(source, merged(source.certificates), in_order=True)
 
 
-def joined(texts: Iterable[Certificate], codes: Iterable[Certificate]) -> Iterator[Certificate]:
-    """A raw pair as it stands: codes with no text keep their own number, and text may have no codes."""
+def join_pair(texts: Iterable[Certificate], codes: Iterable[Certificate]) -> Iterator[Certificate]:
+    """Give CausesBrutes' lines the codes of CausesCalculees. A line that only one of them has is kept too."""
     coded, absent = {certificate.key: certificate for certificate in codes}, Certificate()
     for certificate in texts:
         answers = {line.number: line for line in coded.pop(certificate.key, absent).lines}

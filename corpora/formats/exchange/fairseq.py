@@ -8,7 +8,7 @@ from pathlib import Path
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS
-from icdseq.corpora.formats.streams import reading
+from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.icd import parse_code, parse_codes
 from icdseq.corpora.records import Line
 
@@ -31,7 +31,8 @@ def read_parallel(text: Path, codes: Path, lang: str | None) -> Iterator[Line]:
         raise IcdseqError(f"{codes}: has {len(codings):,} lines, but {text.name} has {len(texts):,}")
     for row, (pieces, tokens) in enumerate(zip(texts, codings, strict=True), 1):
         try:
-            yield Line(_joined(pieces), parse_codes(_joined(tokens).replace(" .", ".")), lang=lang, row=row)
+            found = parse_codes(_detokenised(tokens).replace(" .", "."))
+            yield Line(_detokenised(pieces), found, lang=lang, row=row)
         except IcdseqError as error:
             raise row_error(str(codes), row, error) from None
 
@@ -39,7 +40,7 @@ def read_parallel(text: Path, codes: Path, lang: str | None) -> Iterator[Line]:
 def is_generated(path: Path) -> bool:
     if not path.is_file():
         return False
-    with reading(path) as stream:
+    with open_stream(path) as stream:
         return re.search(rb"(?m)^S-\d+\t.*\n(?:[TW]-.*\n)*H-\d+\t", stream.rewound().read(1 << 20)) is not None
 
 
@@ -54,7 +55,7 @@ def hypotheses(printed: str, name: str) -> list[tuple[str, ...]]:
         best.setdefault(int(number), tokens)
     if missing := [number for number in range(len(best) or 1) if number not in best]:
         raise IcdseqError(f"{name}: has no hypothesis H-{missing[0]}; is it the whole output of fairseq-generate?")
-    return [generated_codes(_joined(best[number]).split()) for number in range(len(best))]
+    return [generated_codes(_detokenised(best[number]).split()) for number in range(len(best))]
 
 
 def generated_codes(tokens: Iterable[str]) -> tuple[str, ...]:
@@ -66,11 +67,11 @@ def generated_codes(tokens: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(codes))
 
 
-def _joined(pieces: str) -> str:
+def _detokenised(pieces: str) -> str:
     """Undo sentencepiece or byte-pair encoding."""
     return (pieces.replace(" ", "").replace("▁", " ") if "▁" in pieces else pieces.replace("@@ ", "")).strip()
 
 
 def _read(path: Path) -> str:
-    with reading(path) as stream:
-        return "".join(Text(stream.file, stream.name, DEFAULT_OPTIONS, stream.start).lines).replace("\r\n", "\n")
+    with open_stream(path) as stream:
+        return "".join(Text(stream, DEFAULT_OPTIONS).lines).replace("\r\n", "\n")

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,8 +11,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.exchange.review import Review
-from icdseq.corpora.formats.source import NO_LINES, Source, counted, line_place, with_unique_keys
-from icdseq.corpora.formats.tables.cells import US_PREGNANCIES, age_in_years, as_text, read_sex, read_text
+from icdseq.corpora.formats.source import Source, line_place, record_source
+from icdseq.corpora.formats.tables import cells
+from icdseq.corpora.formats.tables.cells import as_text
 from icdseq.corpora.icd import dotted, is_external_cause, parse_code
 from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
 
@@ -20,12 +21,9 @@ from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line,
 _PART_I, _PART_II, _INTERVAL, _ENTITY_AXIS, _AGES = "69453-9", "69441-4", "69440-6", "80356-9", ("39016-1", "30525-0")
 _MANNER, _PREGNANCY, _INJURY, _MANUAL_CAUSE, _AUTOMATED_CAUSE = "69449-7", "69442-2", "11374-6", "80359-3", "80358-5"
 _RECORD_AXIS = "80357-7"
-_CAUSE_PROFILES = {
-    _MANUAL_CAUSE: "manual-underlying",
-    _AUTOMATED_CAUSE: "automated-underlying",
-    _RECORD_AXIS: "record-axis",
-}
+_CAUSES = {_MANUAL_CAUSE: "manual-underlying", _AUTOMATED_CAUSE: "automated-underlying", _RECORD_AXIS: "record-axis"}
 _MANNERS = dict(zip(("38605008", "7878000", "44301001", "27935005", "65037004"), Manner, strict=False))  # SNOMED CT
+_UNKNOWN = {"", "u", "unk", "unknown", "asku", "nask", "185973002"}  # The last is "pending investigation".
 _ICD_10, _VRDR = "http://hl7.org/fhir/sid/icd-10", "http://hl7.org/fhir/us/vrdr"
 
 Json = dict[str, Any]
@@ -44,27 +42,22 @@ class Document(NamedTuple):
 
 
 def read_fhir(name: str, values: Iterable[tuple[int, Any]], lang: str | None) -> Source:
-    """A line's `row` is its certificate's place in the file."""
+    """The certificates in JSON values. A line's `row` is its certificate's place in the file."""
+    places, remarks = count(1), Counter[str]()
 
     def certificates() -> Iterator[Certificate]:
-        place = blank = 0
         for row, value in values:
             if _object(value).get("resourceType") != "Bundle":
                 raise row_error(name, row, "not a FHIR Bundle")
             if not (documents := list(_documents(value))):
                 raise row_error(name, row, "the bundle holds no death certificate")
-            for document in documents:
-                place += 1
+            for document, place in zip(documents, places, strict=False):
                 try:
-                    certificate = _certificate(*document, lang, place)
+                    yield _certificate(*document, lang, place, remarks)
                 except IcdseqError as error:
                     raise IcdseqError(f"{name}, certificate {place}: {error}") from None
-                blank += not certificate.lines
-                yield certificate
-        source.notes += counted(name, blank, NO_LINES)
 
-    source = Source(name, "fhir", with_unique_keys(name, certificates()))
-    return source
+    return record_source(name, "fhir", certificates(), remarks)
 
 
 def _object(value: Any) -> Json:
@@ -95,7 +88,9 @@ def _documents(bundle: Json) -> Iterator[tuple[Json, Observations, list[Json]]]:
             yield from _documents(resource)
 
 
-def _certificate(bundle: Json, found: Observations, patients: list[Json], lang: str | None, place: int) -> Certificate:
+def _certificate(
+    bundle: Json, found: Observations, patients: list[Json], lang: str | None, place: int, remarks: Counter[str]
+) -> Certificate:
     subjects = (as_text(_object(each.get("subject")).get("reference")) for each in found[_PART_I] + found[_PART_II])
     if len(patients) > 1 and len(set(subjects) - {""}) > 1:
         raise IcdseqError("the bundle holds the causes of several people; give each a bundle")
@@ -107,22 +102,23 @@ def _certificate(bundle: Json, found: Observations, patients: list[Json], lang: 
         axis.setdefault(number, []).append(observation)
     written = _part_i(found[_PART_I]) | {PART_II: found[_PART_II]}
     identifier = _object(bundle.get("identifier"))
-    key = as_text(identifier.get("value")).strip() or as_text(bundle.get("id")) or f"#{place}"
-    sex, age, lines = _sex(patients[0]) if patients else None, _age(found), []
+    key = cells.normalised(as_text(identifier.get("value"))) or as_text(bundle.get("id")) or f"#{place}"
+    sex, age, manner = _sex_age_manner(patients[0] if patients else {}, found, remarks)
+    lines = []
     for number in sorted(written.keys() | axis.keys()):
         parts = written.get(number, [])
-        text = read_text("; ".join(filter(None, dict.fromkeys(map(_text, parts)))))
+        text = cells.read_text("; ".join(filter(None, dict.fromkeys(map(_text, parts)))))
         # Without an entity axis, a line is coded only if all of it is.
         coded = axis.get(number) or (parts if all(map(_icd_codes, parts)) else [])
         codes = tuple(code for observation in coded for code in _icd_codes(observation))
         if text or codes:
             interval = _words(_component(parts[0], _INTERVAL)) if parts else ""
             lines.append(Line(text, codes or None, key, number, lang, sex, age, row=place, interval=interval))
-    manner, pregnancy = _coded_as(found[_MANNER], _MANNERS), _coded_as(found[_PREGNANCY], US_PREGNANCIES)
+    pregnancy = _coded_as(found[_PREGNANCY], cells.US_PREGNANCIES)
     injury, cause = "; ".join(filter(None, (_words(_value(each)) for each in found[_INJURY]))), ""
     with suppress(IcdseqError):
         cause = next((code for each in found[_MANUAL_CAUSE] + found[_AUTOMATED_CAUSE] for code in _icd_codes(each)), "")
-    causes = [(loinc, each) for loinc in _CAUSE_PROFILES for each in found[loinc] if _codes(_value(each))]
+    causes = [(loinc, each) for loinc in _CAUSES for each in found[loinc] if _codes(_value(each))]
     document = Document(identifier or {"value": key}, axis, causes)
     return Certificate(lines, key, sex, age, manner, pregnancy, injury, cause, original=document)
 
@@ -181,18 +177,32 @@ def _icd_codes(observation: Json) -> list[str]:
     return [parse_code(as_text(c["code"])) for c in codings if c.get("code") and c.get("system", _ICD_10) == _ICD_10]
 
 
-def _sex(patient: Json) -> int | None:
-    for extension in _objects(patient.get("extension")):
-        if as_text(extension.get("url")).endswith("NVSS-SexAtDeath"):
-            return read_sex("".join(_codes(extension.get("valueCodeableConcept"))[:1]))
-    return read_sex(as_text(patient.get("gender")))
+def _sex_age_manner(
+    patient: Json, found: Observations, remarks: Counter[str]
+) -> tuple[int | None, float | None, Manner | None]:
+    """A value that cannot be read is None. `remarks` counts it, unless the bundle itself calls it unknown."""
+    at_death = (e for e in _objects(patient.get("extension")) if as_text(e.get("url")).endswith("NVSS-SexAtDeath"))
+    written_sex = _code_or_words(next(map(_value, at_death), patient.get("gender")))
+    quantities = (_object(each.get("valueQuantity")) for code in _AGES for each in found[code])
+    ages = [
+        (amount, as_text(quantity.get("code") or quantity.get("unit")).lower() or "years")
+        for quantity in quantities
+        if (amount := cells.normalised(as_text(quantity.get("value"))))
+    ]
+    age = next((cells.age_in_years(float(n), unit) for n, unit in ages if n.replace(".", "", 1).isdecimal()), None)
+    sex, manner = cells.read_sex(written_sex), _coded_as(found[_MANNER], _MANNERS)
+    for what, value, written in (
+        ("a sex", sex, [written_sex]),
+        ("an age or age unit", age, (unit for _, unit in ages)),
+        ("a manner of death", manner, (_code_or_words(_value(each)) for each in found[_MANNER])),
+    ):
+        if value is None and not _UNKNOWN.issuperset(map(str.lower, written)):
+            remarks[f"certificate(s) have {what} that cannot be read, and is taken as unknown"] += 1
+    return sex, age, manner
 
 
-def _age(found: Observations) -> float | None:
-    for quantity in (_object(each.get("valueQuantity")) for code in _AGES for each in found[code]):
-        if (amount := as_text(quantity.get("value"))).replace(".", "", 1).isdecimal():
-            return age_in_years(float(amount), as_text(quantity.get("code") or quantity.get("unit")).lower())
-    return None
+def _code_or_words(value: Any) -> str:
+    return next(iter(_codes(value)), "") or _words(value)
 
 
 def write_fhir(
@@ -213,7 +223,7 @@ def write_fhir(
 
 
 def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[Json]:
-    """Each holds the lines, their codes and the causes, and no patient."""
+    """A bundle for each certificate, with its lines, their codes and its causes, and no patient."""
     seen = set()
     for certificate, answers, selection in coded:
         document = certificate.original
@@ -230,9 +240,8 @@ def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) 
             codes = answers[place].codes if answers and review.accepts(line, answers[place]) else line.codes or ()
             resources += _line_observations(line.text, number, codes, document.entity_axis.get(number))
         resources += [_cause(loinc, _value(each), each.get("component")) for loinc, each in document.causes]
-        if selection and (
-            axis := review.record_axis(certificate, selection, bool(document.causes or certificate.underlying))
-        ):
+        has_cause = bool(document.causes or certificate.underlying)
+        if selection and (axis := review.record_axis(certificate, selection, has_cause)):
             concepts = [_concept(_ICD_10, dotted(code)) for code in axis]
             resources.append(_cause(_AUTOMATED_CAUSE, concepts[0], []))
             resources += [_cause(_RECORD_AXIS, each, _components(position=at)) for at, each in enumerate(concepts, 1)]
@@ -257,7 +266,7 @@ def _line_observations(text: str, number: int, codes: Iterable[str], kept: list[
 
 
 def _cause(loinc: str, value: Json, components: Any) -> Json:
-    return _observation(f"{_CAUSE_PROFILES[loinc]}-cause-of-death", loinc, value, components)
+    return _observation(f"{_CAUSES[loinc]}-cause-of-death", loinc, value, components)
 
 
 def _id(name: str) -> str:

@@ -1,6 +1,7 @@
 """The fixed-width IJE mortality record of the United States."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -8,21 +9,15 @@ from typing import BinaryIO
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.exchange.review import Review
-from icdseq.corpora.formats.source import NO_LINES, Source, counted, with_unique_keys
+from icdseq.corpora.formats.source import Source, record_source
 from icdseq.corpora.formats.tables import cells
 from icdseq.corpora.icd import is_external_cause, parse_code
 from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
 
 _LENGTH, _SLOT, _SLOTS, _CODE_WIDTH, _POSITIONS = 5000, 8, 20, 5, 9
-_KEY, _VOID, _SEX, _AGE_UNIT, _AGE, _MANNER, _PREGNANCY = (
-    slice(0, 12),
-    slice(12, 13),
-    188,
-    199,
-    slice(200, 203),
-    700,
-    978,
-)
+# Where the fields stand, counted from 0.
+_KEY, _VOID, _AGE = slice(0, 12), slice(12, 13), slice(200, 203)
+_SEX, _AGE_UNIT, _MANNER, _PREGNANCY = 188, 199, 700, 978
 _MANUAL_CAUSE, _AUTOMATED_CAUSE, _AXIS, _INJURY = slice(704, 709), slice(709, 714), slice(714, 874), slice(2158, 2408)
 _RECORD_AXIS = slice(875, 975)
 _PART_I = {1: 2541, 2: 2681, 3: 2821, 4: 2961}
@@ -39,26 +34,23 @@ def looks_like_ije(line: str) -> bool:
 
 def read_ije(text: Text, lines: Iterator[str], lang: str | None) -> Source:
     """A certificate's original is its record as written. A void or empty record is a certificate with no key."""
+    remarks = Counter[str]()
 
     def certificates() -> Iterator[Certificate]:
-        void = blank = 0
         for row, written in enumerate(lines, 1):
             try:
                 certificate = _certificate(written, lang, row)
             except IcdseqError as error:
                 raise row_error(text.name, row, error) from None
-            void += written[_VOID] == "1"
-            blank += bool(certificate.key) and not certificate.lines
+            remarks["void record(s) were passed over"] += written[_VOID] == "1"
             yield certificate
-        source.notes += counted(text.name, void, "void record(s) were passed over") + counted(
-            text.name, blank, NO_LINES
-        )
 
-    source = Source(text.name, "ije", with_unique_keys(text.name, certificates()), text=text)
+    source = record_source(text.name, "ije", certificates(), remarks)
+    source.text = text
     return source
 
 
-def _in_columns(written: str) -> tuple[str, bool]:
+def _fixed_width(written: str) -> tuple[str, bool]:
     """The record with a character for each column. Some programs count a UTF-8 record's columns in bytes."""
     record = written.rstrip("\r\n")
     if len(record) < _LENGTH and len(record.encode()) == _LENGTH:
@@ -67,7 +59,7 @@ def _in_columns(written: str) -> tuple[str, bool]:
 
 
 def _certificate(written: str, lang: str | None, row: int) -> Certificate:
-    record, in_bytes = _in_columns(written)
+    record, in_bytes = _fixed_width(written)
     is_record = _START.match(record)
     if not is_record and record.strip(" \x1a"):
         raise IcdseqError("not an IJE record, which starts with a year, a state and a certificate number")
@@ -114,7 +106,7 @@ def write_ije(file: BinaryIO, source: Source, coded: Iterable[CodedCertificate],
     assert text is not None
     for place, each in enumerate(coded):
         written = each.certificate.original
-        record, in_bytes = _in_columns(written)
+        record, in_bytes = _fixed_width(written)
         if each.selection and each.certificate.key:
             has_one = any(record[field].strip() for field in (_MANUAL_CAUSE, _AUTOMATED_CAUSE, _RECORD_AXIS))
             if codes := review.record_axis(each.certificate, each.selection, has_one):
@@ -131,7 +123,7 @@ def _filled(record: str, field: slice, value: str) -> str:
 
 
 def _new_slots(record: str, coded: CodedCertificate, review: Review) -> list[str]:
-    """If the accepted codes do not all fit, none is written: any choice among them could change the cause."""
+    """Entity-axis slots for the accepted codes. If not all fit, none: any choice among them could change the cause."""
     pairs = list(zip(coded.certificate.lines, coded.lines, strict=True))
     wanted = sum(len(answer.codes) for line, answer in pairs if line.codes is None and not answer.doubts)
     overfull = bool(wanted) and len(_slots(record)) + wanted > _SLOTS

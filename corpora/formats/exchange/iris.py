@@ -27,7 +27,7 @@ def write_medcod(
 ) -> None:
     """An Iris export is handed back with only CodeLine and CodeOnly changed."""
     if source.table is None or source.layout != "iris":
-        _write_plainly(file, container, _MEDCOD, _new_rows(source, coded, review))
+        _write_exactly(file, container, _MEDCOD, _new_rows(source, coded, review))
         return
     header, join = list(source.header), source.options.code_separator.join
     codes_at = source.columns["codes"] if "codes" in source.columns else _column(header, "CodeLine")
@@ -37,7 +37,7 @@ def write_medcod(
         for certificate, answers, _ in coded
         for line, cells, answer in zip(certificate.lines, certificate.original, answers, strict=True)
     )
-    _hand_back(file, container, source.table, header, changes)
+    _write_changed(file, container, source.table, header, changes)
 
 
 def write_ident(
@@ -46,9 +46,8 @@ def write_ident(
     """The Ident table is handed back with only its empty UCCode and MainInjury cells filled."""
     table = source.table.ident if source.table and source.layout == "iris" else None
     if table is None:
-        raise IcdseqError(
-            f"{source.name}: causes go to the Ident table beside a MedCod table; add one, or write a table"
-        )
+        advice = "add one, or write a table"
+        raise IcdseqError(f"{source.name}: causes go to the Ident table beside a MedCod table; {advice}")
     header = list(table.header)
     cause_at, injury_at = _column(header, "UCCode"), _column(header, "MainInjury")
     roles = ident_roles(table, "year" in source.columns)
@@ -63,7 +62,7 @@ def write_ident(
             obstacle = "" if key in new else "the Ident table has no row for it"
             if review.accepts_cause(certificate, selection, (key, cause_at) in filled, obstacle):
                 new[key] = {at: code for at, code in values.items() if code and (key, at) not in filled}
-    _hand_back(file, container, table, header, ((*row, new[key]) for key, row in rows))
+    _write_changed(file, container, table, header, ((*row, new[key]) for key, row in rows))
 
 
 def _column(header: list[str], name: str) -> int:
@@ -77,25 +76,24 @@ def _new_rows(source: Source, coded: Iterable[CodedCertificate], review: Review)
     for certificate, answers, _ in coded:
         for line, answer in zip(certificate.lines, answers, strict=True):
             number = line_place(source.name, line, "Iris")
-            codes = source.options.code_separator.join(
-                answer.codes if review.accepts(line, answer) else line.codes or ()
-            )
-            yield [line.certificate, number - 1, line.text, codes, "", int(bool(codes))]
+            codes = answer.codes if review.accepts(line, answer) else line.codes or ()
+            code_line = source.options.code_separator.join(codes)
+            yield [line.certificate, number - 1, line.text, code_line, "", int(bool(codes))]
 
 
-def _hand_back(file: BinaryIO, container: str, table: Table, header: list[str], changes: Iterable[Change]) -> None:
+def _write_changed(file: BinaryIO, container: str, table: Table, header: list[str], changes: Iterable[Change]) -> None:
     added = dict(enumerate(header[len(table.header) :], len(table.header)))
-    if container == table.format and table.place:
-        rows = chain([(table.place[2], table.header, added)], changes)
+    if container == table.format and table.sheet:
+        rows = chain([(table.sheet[2], table.header, added)], changes)
         rewrite_workbook(file, table, {(row, at + 1): value for row, _, new in rows for at, value in new.items()})
     elif container == table.format and table.delimiter:
         _rewrite_delimited(file, table, list(added.values()), changes)
     else:
         padded = (([*cells, *[None] * len(added)], new) for _, cells, new in changes)
-        _write_plainly(file, container, header, ([new.get(*each) for each in enumerate(row)] for row, new in padded))
+        _write_exactly(file, container, header, ([new.get(*each) for each in enumerate(row)] for row, new in padded))
 
 
-def _write_plainly(file: BinaryIO, container: str, header: list[str], rows: Iterable[list[Any]]) -> None:
+def _write_exactly(file: BinaryIO, container: str, header: list[str], rows: Iterable[list[Any]]) -> None:
     """Iris must get the text exactly, so a CSV file has no apostrophes against formulas."""
     if container in DELIMITERS:
         delimiter = "\t" if container == "tsv" else ";"
@@ -109,9 +107,9 @@ def _rewrite_delimited(file: BinaryIO, table: Table, added: list[str], changes: 
     text, delimiter, mark = table.text, table.delimiter, re.escape(table.delimiter)
     assert text is not None
     field = re.compile(rf'( *"(?:[^"]|"")*"|[^{mark}]*){mark}')
-    opening = table.opening.rstrip("\r\n")
-    opening = delimiter.join([opening, *added]) + table.opening[len(opening) :]
-    file.write(f"{text.byte_order_mark}{opening}".encode(text.encoding))
+    preamble = table.preamble.rstrip("\r\n")
+    preamble = delimiter.join([preamble, *added]) + table.preamble[len(preamble) :]
+    file.write(f"{text.byte_order_mark}{preamble}".encode(text.encoding))
     for _, cells, new in changes:
         written: str = cells.written  # type: ignore[attr-defined]
         if new or added:

@@ -29,9 +29,8 @@ class Review:
                 self._counts[f"line(s) of these were accepted, but {obstacle}"] += 1
             self._add([*line_cells(line), " ".join(answer.codes), f"{answer.confidence:.3f}", reason])
         elif line.text.strip():
-            self._counts[
-                f"line(s) {'were coded' if answer.codes else 'hold no diagnosis and were left as they are'}"
-            ] += 1
+            outcome = "were coded" if answer.codes else "hold no diagnosis and were left as they are"
+            self._counts[f"line(s) {outcome}"] += 1
             return bool(answer.codes)
         return False
 

@@ -14,8 +14,8 @@ from icdseq.corpora.records import Line
 from icdseq.corpora.text import plain
 
 Facts = tuple[Any, ...]
-"""The fields of a Certificate from `sex` to `line_review`."""
-UNKNOWN = (None, None, None, None, "", "", "")
+"""What a certificate has once: its sex, age, manner, pregnancy, injury, underlying and line_review, in that order."""
+NO_FACTS = (None, None, None, None, "", "", "")
 _IRIS_MANNERS = {"1": "natural", "2": "accident", "3": "suicide", "4": "homicide", "7": "undetermined"}
 _IRIS_MANNERS |= {"5": "other", "6": "other", "8": "pending"}
 _SIM_MANNERS = {"1": "accident", "2": "suicide", "3": "homicide", "4": "other"}
@@ -68,17 +68,15 @@ class Block:
         )
         return list(zip(*found, strict=True))
 
-    def lines(
-        self, suffix: str, keys: list[str], numbers: list[Any], facts: list[Facts], lang: str | None
-    ) -> list[Line]:
-        """A line for each row. `suffix` is empty, or like `_Ia` in a table with a row a certificate."""
-        texts = self.read(suffix[1:] or "text", cells.read_text, "")
+    def lines(self, name: str, keys: list[str], numbers: list[Any], facts: list[Facts], lang: str | None) -> list[Line]:
+        """A line for each row. `name` is like `Ia` in a table with a row a certificate, and otherwise empty."""
+        texts, suffix = self.read(name or "text", cells.read_text, ""), f"_{name}" if name else ""
         intervals = self.read(f"interval{suffix}", cells.read_optional, "")
         if any(intervals) and (unit_at := columns.column_named(self.table.header, "inttype")) is not None:
             units = map(_CLEF_UNITS.get, self.column(unit_at))
             intervals = [f"{n} {unit}" if n and unit else n for n, unit in zip(intervals, units, strict=True)]
         spans: Any = repeat(())
-        if "spans" in self.roles and not suffix:
+        if "spans" in self.roles and not name:
             spans = map(self._spans, self.column(self.roles["spans"]), texts, self.numbers, strict=True)
         codes = self.read(f"codes{suffix}", cells.read_codes)
         if layout := columns.exchange_layout(self.table.header):
@@ -102,41 +100,37 @@ def blocks(table: Table, roles: Mapping[str, int]) -> Iterator[Block]:
 
 
 def ident_roles(table: Table, by_year: bool) -> dict[str, int]:
-    """`by_year` says whether the lines' keys hold the year."""
+    """The columns of an Ident table. `by_year` says whether the lines' keys hold the year."""
     named = {"text": "", "codes": "", "line": ""} | ({} if by_year else {"year": ""})
     return columns.find_columns(table.name, table.header, named, table.notes)
 
 
 def read_ident(table: Table, by_year: bool, purpose: Purpose, notes: list[str]) -> dict[str, Facts]:
-    """The table that CLEF and Iris keep beside their lines."""
+    """Each certificate's facts by its key, from the Ident table that CLEF and Iris keep beside their lines."""
     roles = ident_roles(table, by_year)
     notes += table.notes
     if "certificate" not in roles or (by_year and "year" not in roles):
-        notes.append(
-            f"{table.name}: left out, for want of the certificate's key. {columns.columns_found(table.header)}"
-        )
+        names = columns.columns_found(table.header)
+        notes.append(f"{table.name}: left out, for want of the certificate's key. {names}")
         return {}
     dates_at = [columns.column_named(table.header, name) for name in ("datebirth", "datedeath")]
     found: dict[str, Facts] = {}
     shared: dict[Facts, Facts] = {}  # One object for equal facts.
     for block in blocks(table, roles):
-        dates = zip(*map(block.column, dates_at), strict=True)
-        for key, facts, row, (birth, death) in zip(
-            block.keys(), block.facts(purpose), block.numbers, dates, strict=True
-        ):
+        rows = zip(block.numbers, block.keys(), block.facts(purpose), *map(block.column, dates_at), strict=True)
+        for row, key, facts, birth, death in rows:
             if facts[1] is None and birth:
                 facts = (facts[0], _years_between(birth, death), *facts[2:])
             if found.setdefault(key, shared.setdefault(facts, facts))[:2] != facts[:2]:
-                raise row_error(
-                    table.name, row, "duplicate key: an earlier row gives the certificate another sex or age"
-                )
+                cause = "duplicate key: an earlier row gives the certificate another sex or age"
+                raise row_error(table.name, row, cause)
     return found
 
 
 def _years_between(birth: str, death: str) -> float | None:
     """Only ISO dates are read: 01/02/1950 is ambiguous."""
     try:
-        days = (date.fromisoformat(death.strip()[:10]) - date.fromisoformat(birth.strip()[:10])).days
+        born, died = (date.fromisoformat(cells.normalised(cell)[:10]) for cell in (birth, death))
     except ValueError:
         return None
-    return round(days / 365.25, 2) if days >= 0 else None
+    return round((died - born).days / 365.25, 2) if died >= born else None

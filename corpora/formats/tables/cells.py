@@ -76,6 +76,11 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
+def normalised(cell: str) -> str:
+    """A number or a key with full-width digits and marks made ordinary. Never for text, whose spans must hold."""
+    return unicodedata.normalize("NFKC", cell).strip()
+
+
 def read_text(cell: str) -> str:
     if len(cell) > MAX_TEXT:
         raise IcdseqError(f"the text is longer than the limit of {MAX_TEXT:,} characters")
@@ -89,7 +94,7 @@ def read_optional(cell: str) -> str:
 @lru_cache(maxsize=1 << 8)
 def certificate_key(identifier: str, year: str) -> str:
     """One key for a certificate in every format. Offices start their numbers again each year."""
-    identifier, year = identifier.strip(), read_year(year)
+    identifier, year = normalised(identifier), read_year(year)
     if identifier.endswith(".0") and identifier[:-2].isdecimal():  # pandas writes 12 so in a column with a gap.
         identifier = identifier[:-2]
     return f"{year}-{identifier}" if identifier and year else identifier
@@ -98,7 +103,7 @@ def certificate_key(identifier: str, year: str) -> str:
 @lru_cache(maxsize=1 << 8)
 def read_year(cell: str) -> str:
     """A year without the decimals or the thousands mark that a spreadsheet gave it."""
-    cell = unicodedata.normalize("NFKC", cell).strip()
+    cell = normalised(cell)
     if found := re.fullmatch(r"([12])[ ,.']?([0-9]{3})(?:[.,]0+)?", cell):
         return found[1] + found[2]
     if re.fullmatch(r"[12][.,][0-9]+[eE]\+?0?3", cell):
@@ -118,7 +123,7 @@ def read_cause(cell: str) -> str:
 
 def read_manner(cell: str, numbered: dict[str, str]) -> Manner | None:
     """Each system numbers the manners in its own way, so `numbered` gives the words for its numbers."""
-    return _meaning(numbered.get(cell.strip().removesuffix(".0"), cell), _MANNERS, "manner", ", ".join(Manner))
+    return _meaning(numbered.get(normalised(cell).removesuffix(".0"), cell), _MANNERS, "manner", ", ".join(Manner))
 
 
 def read_pregnancy(cell: str) -> Pregnancy | None:
@@ -126,8 +131,9 @@ def read_pregnancy(cell: str) -> Pregnancy | None:
 
 
 def _meaning[T](cell: str, meanings: dict[str, T], role: str, usual: str) -> T:
+    word = plain(read_optional(normalised(cell)).removesuffix(".0"))
     for pattern, meaning in meanings.items():
-        if re.fullmatch(pattern, plain(read_optional(cell).removesuffix(".0"))):
+        if re.fullmatch(pattern, word):
             return meaning
     raise IcdseqError(f"the {role} is not one of {usual}; write it so, or do without it by --column {role}=")
 
@@ -142,7 +148,7 @@ def labelled_line(label: str) -> int | None:
 
 @lru_cache(maxsize=1 << 10)
 def read_line_number(cell: str) -> int | None:
-    cell = cell.strip()
+    cell = normalised(cell)
     if not cell or cell in MISSING:
         return None
     if found := re.fullmatch(r"(\d{1,15})(?:[.,]0+)?(?:[eE]\+?0+)?", cell):
@@ -155,20 +161,20 @@ def read_line_number(cell: str) -> int | None:
 @lru_cache(maxsize=1 << 10)
 def read_sex(cell: str, column: str = "") -> int | None:
     """`column` is the plain name of the cell's column, which tells the language of an initial."""
-    value = plain(re.sub(r"[.,]0+$", "", cell))
+    value = plain(re.sub(r"[.,]0+$", "", normalised(cell)))
     return _SEXES_UNDER.get(column, {}).get(value, _SEXES.get(value))
 
 
 @lru_cache(maxsize=1 << 12)
 def read_age(cell: str) -> float | None:
     """Years, from `79`, `0,5`, `3 months` or the lower end of a band such as `70-74` or `85+`."""
-    found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", cell.strip())
+    found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", normalised(cell))
     return age_in_years(float(found[1].replace(",", ".")), plain(found[2])) if found else None
 
 
 def read_sim_age(cell: str) -> float | None:
     """In Brazil's SIM, the first of three digits is the unit, and 5 counts the years over 100."""
-    found = re.fullmatch(r"([0-5])([0-9]{2})", cell.strip().removesuffix(".0").zfill(3))
+    found = re.fullmatch(r"([0-5])([0-9]{2})", normalised(cell).removesuffix(".0").zfill(3))
     if not found or found[0] == "000":
         return None
     unit = int(found[1])

@@ -55,6 +55,7 @@ _KNOWN = frozenset({"predicted", *(name for tiers in _NAMES.values() for tier in
 _TEXT_NAMES = frozenset(" ".join(_NAMES["text"]).split())
 LINE_ROLES = {name: number for number, name in enumerate(LINE_NAMES, 1)}
 """The text columns of a table with a row a certificate. `codes_Ia`, `interval_Ia` and the like go with them."""
+TEXT_ROLES = frozenset({"text", *LINE_NAMES})
 _LINE_DETAILS = {
     "codes": "(?:codes?|codic[ei]|kod|kodok|icd(?:10)?|cim(?:10)?|bno(?:10)?)",
     "interval": "(?:interval(?:le|lo|o)?|idotartam)",
@@ -91,7 +92,7 @@ def _line_of(name: str, names: Collection[str]) -> int | None:
 
 
 def _in_roman(name: str, names: Collection[str]) -> str:
-    """Beside `cause 1a`, `cause 2` is Part II."""
+    """The name with ii for 2, where that means Part II: `cause 2` beside `cause 1a`."""
     is_part_ii = "2" in name and any(name.replace("2", first) in names for first in ("1a", "ia"))
     return name.replace("2", "ii") if is_part_ii else name
 
@@ -142,7 +143,7 @@ def first_text_column(header: Sequence[str]) -> int:
 
 def has_text_column(header: Sequence[str], named: Mapping[str, str]) -> bool:
     try:
-        return bool(find_columns("", header, named, []).keys() & {"text", *LINE_ROLES})
+        return bool(find_columns("", header, named, []).keys() & TEXT_ROLES)
     except IcdseqError as error:
         return not isinstance(error, MissingColumn)
 
@@ -167,7 +168,7 @@ def unused_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 def find_columns(
     file: str, header: Sequence[str], named: Mapping[str, str], notes: list[str] | None = None
 ) -> dict[str, int]:
-    """The column for each role that has one. Given `notes`, what matters only to selection is no error."""
+    """The column for each role that has one. Given `notes`, a tie over a detail such as `manner` is only noted."""
     names = [plain(cell) for cell in header]
     sim = {role: name for role, name in _SIM.items() if name in names and is_sim(header) and named.get("codes") != ""}
     columns = _named_columns(file, header, sim | dict(named))
@@ -176,7 +177,7 @@ def find_columns(
         lines = _line_columns(file, header, names, columns, settled)
         by_codes = "codes" not in settled and sum(role.startswith("codes_") for role in lines) > ("codes" in names)
         if len(lines.keys() & LINE_ROLES) > 1 or columns.keys() & LINE_ROLES or by_codes:
-            _check_pieces(file, header, lines, settled, has_codes=notes is None)
+            _refuse_split_columns(file, header, lines, settled, has_codes=notes is None)
             columns = lines
             settled |= {"text", "line"}
     for role, tiers in (_NAMES | _DETAILS).items():
@@ -201,7 +202,7 @@ def is_sim(header: Sequence[str]) -> bool:
     return {"linhaa", "linhab"} <= {name.strip().lower() for name in header}
 
 
-def _check_pieces(
+def _refuse_split_columns(
     file: str, header: Sequence[str], columns: Mapping[str, int], settled: set[str], has_codes: bool
 ) -> None:
     """Refuse to pass over a column that holds a piece of Part II or, if `has_codes`, of a line's codes."""
@@ -261,7 +262,7 @@ def _line_role(name: str, names: Collection[str]) -> str | None:
 def _line_columns(
     file: str, header: Sequence[str], names: list[str], named: dict[str, int], settled: set[str]
 ) -> dict[str, int]:
-    """The named columns, with those of each line."""
+    """Add the columns of each line (`Ia`, `codes_Ia`, `interval_Ia` and so on) to those that the user named."""
     columns = dict(named)
     for index, name in enumerate(names):
         role = None if name == "id" or index in named.values() else _line_role(name, names)

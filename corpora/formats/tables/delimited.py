@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import MAX_ROW
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Row, Table, counted
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Row, Table, count_note
 from icdseq.corpora.formats.tables import columns
 from icdseq.corpora.formats.tables.cells import as_text
 from icdseq.corpora.text import plain
@@ -29,6 +29,7 @@ class Header(NamedTuple):
     delimiter: str
     cells: list[str]
     known: int
+    """How many of its cells are column names that icdseq knows."""
 
 
 class WrittenCells(list[str]):
@@ -67,10 +68,10 @@ def read_delimited(text: Text, head: list[str], header: Header, format: str) -> 
     if not any(map(str.strip, header.cells)):
         raise IcdseqError(f"{text.name}: the file is empty; a table starts with its header")
     above = [line for line in head[: header.place] if line.strip(f'{_DELIMITERS}" \r\n')]
-    notes = counted(text.name, sum("sep=" not in line[:5].lower() for line in above), columns.TITLE_NOTE)
+    notes = count_note(text.name, sum("sep=" not in line[:5].lower() for line in above), columns.TITLE_NOTE)
     rows = _rows(text.name, chain(head[header.place :], text.lines), header)
-    opening = "".join(head[: header.place + 1])
-    return Table(text.name, format, list(map(_unguarded, header.cells)), rows, notes, header.delimiter, text, opening)
+    preamble = "".join(head[: header.place + 1])
+    return Table(text.name, format, list(map(_unescaped, header.cells)), rows, notes, header.delimiter, text, preamble)
 
 
 def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
@@ -96,7 +97,7 @@ def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
                 raise row_error(name, row, f"{len(cells)} cell(s) where the header has {width}; is the file cut short?")
             cells = (cells + [""] * width)[:width]
         if not is_exact and "'" in written:
-            cells = list(map(_unguarded, cells))
+            cells = list(map(_unescaped, cells))
         if is_iris:
             cells = WrittenCells(cells)
             cells.written = written
@@ -135,19 +136,19 @@ def _parsed(name: str, lines: Iterator[str], header: Header, is_clef: bool) -> I
 
 
 def _rejoin(cells: list[str], surplus: int, first: int, last: int) -> None:
-    """CLEF's text is what lies between the fixed fields. An aligned row has two texts to share the surplus."""
+    """Mend a CLEF row that semicolons in its text split into `surplus` cells too many. Aligned rows have two texts."""
     shares = range(surplus, max(surplus - 100, -1), -1)
     share = next((n for n in shares if all(map(_FIXED_FIELD.fullmatch, cells[first + n + 1 : last + n]))), surplus)
     for column, extra in (first, share), (last, surplus - share):
         cells[column : column + extra + 1] = [";".join(cells[column : column + extra + 1])]
 
 
-def _guarded(cell: str) -> str:
+def _escaped(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would take for a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
 
-def _unguarded(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -166,7 +167,7 @@ def write_delimited(file: BinaryIO, rows: Iterable[Sequence[Any]], delimiter: st
         except TypeError:
             text = None
         if text is None or _HAS_FORMULA.search(text):
-            lines = [writer.writerow([_guarded(as_text(cell)) for cell in cells]) for cells in chunk]
+            lines = [writer.writerow([_escaped(as_text(cell)) for cell in cells]) for cells in chunk]
         else:
             needs_quotes = len(chunk[0]) == 1 or any(mark in text for mark in f'{delimiter}"\r\n')
             lines = list(map(writer.writerow if needs_quotes else delimiter.join, chunk))

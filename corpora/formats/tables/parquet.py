@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.options import check_unpacked
-from icdseq.corpora.formats.source import Row, Table, parsing
+from icdseq.corpora.formats.source import Row, Table, library_errors
 from icdseq.corpora.formats.tables.cells import as_text
 
 
@@ -21,7 +21,7 @@ def _pyarrow() -> Any:
 
 
 def read_parquet(file: BinaryIO, name: str) -> Table:
-    with parsing(name, "a Parquet file"):
+    with library_errors(name, "a Parquet file"):
         parquet = _pyarrow().parquet.ParquetFile(file)
         # Not the sizes of the columns: asking for a damaged column's aborts the process.
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
@@ -31,7 +31,7 @@ def read_parquet(file: BinaryIO, name: str) -> Table:
 
 
 def _rows(parquet: Any, name: str) -> Iterator[Row]:
-    with parsing(name, "a Parquet file"):
+    with library_errors(name, "a Parquet file"):
         # Small batches, because a long text that is stored once may be repeated in every row.
         batches = parquet.iter_batches(batch_size=256, use_threads=False)
         rows = (row for batch in batches for row in zip(*(each.to_pylist() for each in batch.columns), strict=True))
@@ -52,6 +52,5 @@ def write_parquet(
                 cells if at in types else [None if cell is None else as_text(cell) for cell in cells]
                 for at, cells in enumerate(zip(*chunk, strict=True))
             ]
-            writer.write_table(
-                pa.Table.from_arrays(list(map(pa.array, columns, schema.types, strict=True)), schema=schema)
-            )
+            arrays = list(map(pa.array, columns, schema.types, strict=True))
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))

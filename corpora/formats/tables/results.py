@@ -78,6 +78,7 @@ def _rounded(confidence: float) -> float:
 def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Iterator[list[Any]]:
     shown: Callable[[float], object] = "{:.3f}".format if format in DELIMITERS else _rounded
     is_detailed = format == "jsonl"  # Only JSON can hold nested values.
+    line_names = [name for name in LINE_NAMES if name in source.columns]
     for certificate, answers, selection in coded:
         rows = certificate.original if source.table or source.layout == "lines" else _line_rows(certificate)
         if selection:
@@ -96,11 +97,7 @@ def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Ite
                 " ".join(code for answer in answers for code in answer.codes),
                 shown(certificate_confidence(answers)),
                 "; ".join(f"{name}: {answer.review}" for name, answer in named.items() if answer.doubts),
-                *(
-                    " ".join(named[name].codes) if name in named else ""
-                    for name in LINE_NAMES
-                    if name in source.columns
-                ),
+                *(" ".join(named[name].codes) if name in named else "" for name in line_names),
                 *(_details([({"line": name}, answer) for name, answer in named.items()]) if is_detailed else ()),
             ]
             continue

@@ -9,7 +9,7 @@ from icdseq.corpora.errors import row_error
 from icdseq.corpora.formats.options import MAX_CERTIFICATE, ReadOptions
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Source, Table, first_known, with_unique_keys
 from icdseq.corpora.formats.tables import cells, columns
-from icdseq.corpora.formats.tables.blocks import UNKNOWN, blocks, read_ident
+from icdseq.corpora.formats.tables.blocks import NO_FACTS, blocks, read_ident
 from icdseq.corpora.records import LINE_NAMES, PART_II, Certificate
 from icdseq.corpora.text import plain
 
@@ -17,48 +17,45 @@ from icdseq.corpora.text import plain
 def table_source(table: Table, options: ReadOptions, purpose: Purpose) -> Source:
     exchange = columns.exchange_layout(table.header)
     roles = _roles(table, options, purpose, needs_codes=purpose != "coding" or exchange == "iris")
-    lines = [roles.get(name, roles.get(f"codes_{name}")) for name in LINE_NAMES]
-    layout: Layout = (
-        "certificates" if any(at is not None for at in lines) and "text" not in roles else exchange or "table"
-    )
+    lines = {name: at for name in LINE_NAMES if (at := roles.get(name, roles.get(f"codes_{name}"))) is not None}
+    layout: Layout = "certificates" if lines and "text" not in roles else exchange or "table"
     if purpose == "causes" and layout == "table" and not {"certificate", "line"} <= roles.keys():
         layout = "certificates"  # A list of causes.
     _check_roles(table, roles, layout, purpose)
     if layout == "certificates":
-        if names := ", ".join(table.header[at] for at in lines if at is not None):
+        if names := ", ".join(table.header[at] for at in lines.values()):
             table.notes.append(f"{table.name}: read as a row a certificate, with its lines in {names}")
         if purpose in ("reference", "causes") and "codes" in roles and not columns.has_line_codes(roles):
             table.notes.append(f"{table.name}: codes for a whole certificate are not read; give codes_Ia and so on")
-        certificates = _row_certificates(table, roles, options.lang, purpose)
+        certificates = _row_certificates(table, roles, list(lines), options.lang, purpose)
     else:
         rows = _line_rows(table, roles, layout, options.lang, purpose)
-        certificates = _grouped(table.name, rows, is_limited=purpose in ("coding", "selection"))
+        certificates = _grouped_by_key(table.name, rows, is_limited=purpose in ("coding", "selection"))
     if layout not in ("aligned", "submission"):  # These have a row a code.
         certificates = with_unique_keys(table.name, certificates)
-    return Source(table.name, layout, certificates, table.notes, table, roles, table.text, purpose=purpose)
+    return Source(table.name, layout, certificates, table.notes, table, roles, purpose=purpose)
 
 
 def _roles(table: Table, options: ReadOptions, purpose: Purpose, needs_codes: bool) -> dict[str, int]:
     """The columns to read. Codes come from `codes` or from the predicted columns, and never from both."""
     # One set of names serves a reference and its run. Only the run must have `predicted`, and it needs no other.
     present = {"", *map(plain, table.header)}
-    named = {
-        r: n for r, n in options.columns.items() if plain(n) in present or (r == "predicted") == (purpose == "run")
-    }
+    is_run = purpose == "run"
+    named = {r: name for r, name in options.columns.items() if plain(name) in present or (r == "predicted") == is_run}
     notes = None if purpose in ("selection", "causes") else table.notes
     roles = columns.find_columns(table.name, table.header, ({} if needs_codes else {"codes": ""}) | named, notes)
     found = {f"codes_{name}": columns.last_predicted(table.header, f"predicted_{name}") for name in LINE_NAMES}
     found["codes"] = roles.pop("predicted", columns.last_predicted(table.header))
     first = next((at for at in reversed(found.values()) if at is not None), None)
     has_codes = columns.has_line_codes(roles) if roles.keys() & columns.LINE_ROLES else any("codes" in r for r in roles)
-    if first is None or not (purpose == "run" or (purpose == "selection" and not has_codes)):
+    if first is None or not (is_run or (purpose == "selection" and not has_codes)):
         return {role: at for role, at in roles.items() if needs_codes or not role.startswith(("codes", "spans"))}
     found |= {"predicted": first, "review": columns.last_predicted(table.header, "review"), "spans": None}
     return {role: at for role, at in {**roles, **found}.items() if at is not None}
 
 
 def _check_roles(table: Table, roles: Mapping[str, int], layout: Layout, purpose: Purpose) -> None:
-    has_text = bool(roles.keys() & {"text", *LINE_NAMES})
+    has_text = bool(roles.keys() & columns.TEXT_ROLES)
     if purpose == "causes":
         needed = [] if table.ident else ["underlying"]
     elif purpose == "selection" and layout == "certificates":
@@ -76,22 +73,15 @@ def _check_roles(table: Table, roles: Mapping[str, int], layout: Layout, purpose
 
 
 def _row_certificates(
-    table: Table, roles: Mapping[str, int], lang: str | None, purpose: Purpose
+    table: Table, roles: Mapping[str, int], names: list[str], lang: str | None, purpose: Purpose
 ) -> Iterator[Certificate]:
     """A line for each filled cell. Without a key column, a certificate's key is its place among the rows."""
     places = count(1)
     for block in blocks(table, roles):
-        keys, facts = (
-            [key or f"#{place}" for key, place in zip(block.keys(), places, strict=False)],
-            block.facts(purpose),
-        )
-        parts = [
-            (role, [number] * len(keys))
-            for role, number in columns.LINE_ROLES.items()
-            if roles.keys() & {role, f"codes_{role}"}
-        ]
-        by_part = [block.lines(f"_{role}", keys, numbers, facts, lang) for role, numbers in parts]
-        for key, known, row, *lines in zip(keys, facts, block.rows, *by_part, strict=True):
+        keys = [key or f"#{place}" for key, place in zip(block.keys(), places, strict=False)]
+        facts = block.facts(purpose)
+        by_line = [block.lines(name, keys, [columns.LINE_ROLES[name]] * len(keys), facts, lang) for name in names]
+        for key, known, row, *lines in zip(keys, facts, block.rows, *by_line, strict=True):
             yield Certificate._make(([line for line in lines if line.codes or line.text.strip()], key, *known, [row]))
 
 
@@ -105,8 +95,8 @@ def _line_rows(
     for block in blocks(table, roles):
         keys, facts, numbers = block.keys(), block.facts(purpose), block.read("line", cells.read_line_number)
         if ident:
-            own, facts = facts, list(map(ident.get, keys, repeat(UNKNOWN)))
-            if own.count(UNKNOWN) < len(own):
+            own, facts = facts, list(map(ident.get, keys, repeat(NO_FACTS)))
+            if own.count(NO_FACTS) < len(own):
                 facts = list(map(first_known, zip(own, facts, strict=True)))
         for key, number, row in zip(keys, numbers, block.numbers, strict=True) if needs_keys else ():
             if number is None or not key:
@@ -118,7 +108,7 @@ def _line_rows(
         yield zip(groups, lines, facts, block.rows, strict=True)
 
 
-def _grouped(name: str, blocks: Iterator[Iterator[Any]], is_limited: bool) -> Iterator[Certificate]:
+def _grouped_by_key(name: str, blocks: Iterator[Iterator[Any]], is_limited: bool) -> Iterator[Certificate]:
     most = MAX_CERTIFICATE + 1 if is_limited else None
     for _, group in groupby(chain.from_iterable(blocks), itemgetter(0)):
         _, lines, facts, own = zip(*islice(group, most))  # noqa: B905

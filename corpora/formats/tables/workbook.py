@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from icdseq.corpora.atomic import private_folder
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.options import check_unpacked
-from icdseq.corpora.formats.source import Row, Table, counted, parsing
+from icdseq.corpora.formats.source import Row, Table, count_note, library_errors
 from icdseq.corpora.formats.tables import columns
 from icdseq.corpora.formats.tables.cells import as_text
 from icdseq.corpora.text import plain
@@ -31,13 +31,13 @@ _DATES = {datetime: "yyyy-mm-dd h:mm:ss", date: "yyyy-mm-dd", time: "h:mm:ss"}
 
 def read_workbook(file: BinaryIO, name: str, named: Mapping[str, str]) -> Table:
     """The sheet of lines, with the Ident sheet if there is one. Messages number sheets, whose names may be data."""
-    with parsing(name, _KIND):
+    with library_errors(name, _KIND):
         is_xlsx = file.read(2) == b"PK" and "mimetype" not in _checked_members(file, name)
         sheets = dict(enumerate(_xlsx_sheets(file) if is_xlsx else _other_sheets(file), 1))
     tables = {
         number: table
         for number, (title, _, rows) in sheets.items()
-        if (table := _table(name, _filled(name, rows), named, (file, title) if is_xlsx else None))
+        if (table := _table(name, _filled_rows(name, rows), named, (file, title) if is_xlsx else None))
     }
     if not tables:
         raise IcdseqError(f"{name}: the workbook is empty; a table starts with its header")
@@ -80,13 +80,13 @@ def _table(
         return row[0], row[1] + [None] * (width - len(row[1]))
 
     header, body = list(map(as_text, padded(head[place])[1])), map(padded, chain(head[place + 1 :], rows))
-    notes = counted(name, place, columns.TITLE_NOTE)
-    return Table(name, "xlsx", header, body, notes, place=sheet and (*sheet, head[place][0]))
+    notes = count_note(name, place, columns.TITLE_NOTE)
+    return Table(name, "xlsx", header, body, notes, sheet=sheet and (*sheet, head[place][0]))
 
 
-def _filled(name: str, rows: Iterable[list[Any]]) -> Iterator[Row]:
+def _filled_rows(name: str, rows: Iterable[list[Any]]) -> Iterator[Row]:
     """The rows that are not empty, up to their last value."""
-    with parsing(name, _KIND):
+    with library_errors(name, _KIND):
         for row, cells in enumerate(rows, 1):
             if row > _MAX_ROWS or len(cells) > _MAX_COLUMNS:
                 raise row_error(name, row, "lies outside an Excel sheet")
@@ -182,11 +182,11 @@ def rewrite_workbook(file: BinaryIO, table: Table, changes: Mapping[tuple[int, i
 
     from openpyxl import load_workbook
 
-    assert table.place is not None
-    with parsing(table.name, _KIND):
-        book = load_workbook(table.place[0], rich_text=True)
+    assert table.sheet is not None
+    with library_errors(table.name, _KIND):
+        book = load_workbook(table.sheet[0], rich_text=True)
     for (row, column), value in changes.items():
-        book[table.place[1]].cell(row, column, value)
+        book[table.sheet[1]].cell(row, column, value)
     packed = io.BytesIO()
     # openpyxl spools each sheet to the system's temporary folder, and has no setting for another.
     with _SPOOLING, private_folder() as spool, patch(_SPOOLER, partial(NamedTemporaryFile, dir=spool)):
