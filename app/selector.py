@@ -18,7 +18,7 @@ from icdseq.seq2seq.underlying.inference import Pipeline, conditions_of
 if TYPE_CHECKING:
     import pandas
 
-DEFAULT_ACCURACY = 0.95
+DEFAULT_ACCURACY = 0.97
 _BATCH_LINES = 60_000  # enough certificates for four threads
 
 

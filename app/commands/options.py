@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from icdseq.selector import DEFAULT_ACCURACY as CAUSE_ACCURACY
 from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands.terminal import say
 from icdseq.corpora.errors import IcdseqError
@@ -40,6 +41,9 @@ Encoding = Annotated[
 Format = Annotated[str | None, Option(help=f"The output's format, where its name does not tell: {', '.join(FORMATS)}.")]
 Output = Annotated[Path | None, Option(help="The file to write.", show_default="standard output")]
 Accuracy = Annotated[float, Option(help="The share of accepted lines that should be right; the rest go to review.")]
+BothAccuracies = Annotated[
+    float | None, Option(help="As for code and select.", show_default="0.95 for lines, 0.97 for causes")
+]
 Tune = Annotated[Path | None, Option(help="Coded lines, new to the models, on which to fit the confidence afresh.")]
 Threads = Annotated[int | None, Option(min=1, show_default="the cores, up to 4", help="How many threads code.")]
 Level = Annotated[levels.Level, Option(help="What an example is: a line, a whole certificate, or one term.")]
@@ -69,11 +73,19 @@ def read_options(
     return ReadOptions(lang, format, {role.strip().lower(): name for role, _, name in pairs}, code_separator, encoding)
 
 
+def accuracies(given: float | None) -> tuple[float, float]:
+    """The aim for lines, and that for underlying causes."""
+    return (DEFAULT_ACCURACY, CAUSE_ACCURACY) if given is None else (given, given)
+
+
 def load_coder(
     reading: ReadOptions,
     models: Models,
     dictionaries: Dictionaries,
-    tune: Tune = None,
+    tune: BothAccuracies = Annotated[
+    float | None, Option(help="As for code and select.", show_default="0.95 for lines, 0.97 for causes")
+]
+Tune = None,
     accuracy: Accuracy = DEFAULT_ACCURACY,
     threads: Threads = None,
     beam: int = 1,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
 from icdseq.corpora.atomic import check_output
@@ -61,7 +60,7 @@ def evaluate(
     dictionaries: options.Dictionaries = None,
     unit: options.ScoreUnit = None,
     tune: options.Tune = None,
-    accuracy: options.Accuracy = DEFAULT_ACCURACY,
+    accuracy: options.BothAccuracies = None,
     practice: options.Practice = None,
     report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
     show_text: Annotated[bool, Option("--show-text", help="Quote certificate text in the report.")] = False,
@@ -75,7 +74,8 @@ def evaluate(
     from icdseq.eval.causes import cause_scores
     from icdseq.eval.report import cause_section, line_section, write_report
 
-    coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, tune, accuracy, threads)
+    for_lines, for_causes = options.accuracies(accuracy)
+    coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, tune, for_lines, threads)
     reading = options.read_options(lang or coder.language, columns, encoding=encoding)
     corpus, results, lines, causes = _reference(data, reading), _Results(), "", ""
     check_output(report, [*corpus.files, *coder.files])
@@ -91,7 +91,7 @@ def evaluate(
                 corpus.lines, answers, unit=scores.unit, code_counts=coder.code_counts, show_text=show_text
             )
     if official:
-        selector, wanted = Selector.load(models, threads, accuracy=accuracy), [each.underlying for each in official]
+        selector, wanted = Selector.load(models, threads, accuracy=for_causes), [each.underlying for each in official]
         selections = selector.select(official, practice or usual_practice(corpus.layout))
         pairs = list(zip(wanted, (each.cause for each in selections), strict=True))
         trust = calibration.cause_trust(wanted, selections)

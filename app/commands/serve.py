@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Option
 
-from icdseq.coder import DEFAULT_ACCURACY
 from icdseq.commands import options
 from icdseq.commands.terminal import say_if_unreachable
 from icdseq.selector import Selector
@@ -22,12 +21,13 @@ def serve(
     dictionaries: options.Dictionaries = None,
     lang: Annotated[str | None, Option(help="The language of --dictionary and --tune.")] = None,
     tune: options.Tune = None,
-    accuracy: options.Accuracy = DEFAULT_ACCURACY,
+    accuracy: options.BothAccuracies = None,
 ) -> None:
     """Serve the review page and the HTTP API."""
     from icdseq.service import server
 
-    coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, accuracy)
+    for_lines, for_causes = options.accuracies(accuracy)
+    coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, for_lines)
     say_if_unreachable(coder)
-    selector, token = Selector.load(models, accuracy=accuracy), os.environ.get("ICDSEQ_TOKEN") or None
+    selector, token = Selector.load(models, accuracy=for_causes), os.environ.get("ICDSEQ_TOKEN") or None
     server.serve(coder, selector=selector, host=host, port=port, database=database, token=token)

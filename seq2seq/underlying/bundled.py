@@ -17,7 +17,7 @@ EPOCHS = 20
 
 def sources(data: Path) -> list[Source]:
     us, brazil = (read_causes(data / f"underlying/{name}.train.tsv.gz").certificates for name in ("us", "brazil"))
-    brazil = [each._replace(underlying=in_2019_terms(each)) for each in brazil]
+    us, brazil = ([each._replace(underlying=in_2019_terms(each)) for each in some] for some in (us, brazil))
     current = source_of([each for each in brazil if year(each) >= _CURRENT_FROM], Practice.WHO)
     dated = source_of([each for each in brazil if year(each) < _CURRENT_FROM], Practice.WHO)
     return [
@@ -32,7 +32,7 @@ def year(certificate: Certificate) -> int:
 
 
 def in_2019_terms(certificate: Certificate) -> str:
-    """Brazil's cause as WHO would write it: U071 for B342 with that marker, and X95 for an X959 of its own making."""
+    """The cause as WHO would write it: U071 for Brazil's B342 with that marker, and C809 for a created C80."""
     cause, codes = certificate.underlying, [code for line in certificate.lines for code in line.codes or ()]
     if cause == "B342":
         return next((code for code in codes if code in ("U071", "U072")), cause)

@@ -12,6 +12,7 @@ from icdseq.corpora.plausibility import objection
 from icdseq.mortality.practice import Practice, is_valid_underlying
 from icdseq.mortality.selection import select
 from icdseq.seq2seq.model import folder
+from icdseq.seq2seq.underlying import model
 from icdseq.seq2seq.underlying.inference import conditions_of
 from icdseq.seq2seq.underlying.ranking import _by_cause
 from tests.underlying.certificates import certificate, random_certificates
@@ -70,6 +71,10 @@ def hard():
 def test_the_cause_follows_the_practice(selector, written, who, us):
     given = certificate(written, sex=2, age=70)
     assert [selector.select([given], practice)[0].cause for practice in ("who", "us")] == [who, us]
+
+
+def test_a_created_code_is_of_the_2019_edition():
+    assert set(model.load(folder.BUNDLED).created) <= icd.terminal_codes()
 
 
 def test_a_plain_certificate_is_accepted_with_its_steps(selector):
