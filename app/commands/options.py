@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Option
 
-from icdseq.selector import DEFAULT_ACCURACY as CAUSE_ACCURACY
 from icdseq.coder import DEFAULT_ACCURACY, Coder
 from icdseq.commands.terminal import say
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import FORMATS, ReadOptions
 from icdseq.mortality import practice
 from icdseq.preprocessing import levels
+from icdseq.selector import DEFAULT_ACCURACY as CAUSE_ACCURACY
 
 
 class Unit(StrEnum):
@@ -82,10 +82,7 @@ def load_coder(
     reading: ReadOptions,
     models: Models,
     dictionaries: Dictionaries,
-    tune: BothAccuracies = Annotated[
-    float | None, Option(help="As for code and select.", show_default="0.95 for lines, 0.97 for causes")
-]
-Tune = None,
+    tune: Tune = None,
     accuracy: Accuracy = DEFAULT_ACCURACY,
     threads: Threads = None,
     beam: int = 1,
