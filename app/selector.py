@@ -85,7 +85,7 @@ class Selector:
         self, source: formats.Source, practice: Practice, watch: Callable[[Sequence[Selection]], None]
     ) -> Iterator[CodedCertificate]:
         for batch in source.batches(_BATCH_LINES):
-            pairs = list(zip(batch, self.select(batch, practice), strict=True))
+            pairs = list(zip(batch, self.select([each.whole or each for each in batch], practice), strict=True))
             watch([selection for certificate, selection in pairs if source.is_distinct(certificate)])
             yield from (CodedCertificate(certificate, (), selection) for certificate, selection in pairs)
 

@@ -20,6 +20,7 @@ class ReviewReason(Enum):
     INVALID_CAUSE = "{} is not valid as an underlying cause"
     LINE_IN_REVIEW = "a line needs review"
     LINE_NOT_CODED = "a line has text but no codes"
+    LINE_NOT_PLACED = "a line's place on the certificate is unknown"
 
 
 class Doubt(NamedTuple):

@@ -12,6 +12,8 @@ from icdseq.corpora.doubts import Doubt, ReviewReason, review_text
 
 MALE, FEMALE = 1, 2
 PART_II = 6
+NO_PLACE = 0
+"""The number of a line that cannot be placed on the form, so that no cause can be accepted."""
 LINE_NAMES = ("Ia", "Ib", "Ic", "Id", "Ie", "II")
 """What the form calls lines 1 to 6."""
 
@@ -79,6 +81,8 @@ class Certificate(NamedTuple):
     """The underlying cause, where the file already has one."""
     line_review: str = ""
     """Why one of its lines awaits review, where the codes are predictions."""
+    whole: Certificate | None = None
+    """What to code and select from in its stead: all of it, if the file has more of its rows elsewhere."""
     original: Any = None
     """What the file holds for it, such as its rows, so that a writer can hand that back."""
 
@@ -86,7 +90,12 @@ class Certificate(NamedTuple):
     def doubts(self) -> tuple[Doubt, ...]:
         """Why its codes are not final, so that no cause selected from them can be accepted."""
         is_uncoded = any(line.codes is None and line.text.strip() for line in self.lines)
-        found = (ReviewReason.LINE_IN_REVIEW, self.line_review), (ReviewReason.LINE_NOT_CODED, is_uncoded)
+        is_unplaced = any(line.number is not None and not 1 <= line.number <= PART_II for line in self.lines)
+        found = (
+            (ReviewReason.LINE_IN_REVIEW, self.line_review),
+            (ReviewReason.LINE_NOT_CODED, is_uncoded),
+            (ReviewReason.LINE_NOT_PLACED, is_unplaced),
+        )
         return tuple(Doubt(reason) for reason, applies in found if applies)
 
 
@@ -151,6 +160,14 @@ class CodedCertificate(NamedTuple):
     lines: Sequence[CodedLine] = ()
     """One for each of the certificate's lines; none if its text was not coded."""
     selection: Selection | None = None
+
+    def share_of(self, certificate: Certificate) -> CodedCertificate:
+        """From the results for `certificate.whole or certificate`, those that a writer takes for `certificate`."""
+        if certificate.whole is None:
+            return tuple.__new__(CodedCertificate, (certificate, self.lines, self.selection))
+        rows = {line.row for line in certificate.lines}
+        own = [answer for line, answer in zip(certificate.whole.lines, self.lines, strict=False) if line.row in rows]
+        return CodedCertificate(certificate, own, self.selection)
 
 
 def certificates(lines: Iterable[Line]) -> Iterator[list[Line]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import folders
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions, named_format
-from icdseq.corpora.formats.reading import IdentOnly, open_file
+from icdseq.corpora.formats.reading import IdentOnly, open_file, open_whole
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Source, first_readings
 from icdseq.corpora.records import Certificate
 
@@ -17,14 +17,18 @@ _SAMPLE = 1 << 22
 
 @contextmanager
 def open_input(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Source]:
-    """Open a file or a folder for coding. The source's `files` are all those that the output must not replace."""
+    """Open a file or a folder for coding. The source's `files` are all those that the output must not replace.
+
+    Lines come in the file's order. Code and select from `certificate.whole or certificate`, and hand the writer
+    `coded.share_of(certificate)`.
+    """
     notes: list[str] = []
     files, companions = _files_to_code(path, options, notes)
     if len(files) > 1:
         files = [file for file in files if _has_lines(file, options, notes)]
     if not files:
         raise IcdseqError("; ".join([f"{path}: holds no lines to code", *notes[:1]]))
-    with open_file(files[0], options, "coding") as source:
+    with open_whole(files[0], options, "coding") as source:
         source.notes[:0] = [*notes, f"coded {', '.join(map(str, files))}"] if path.is_dir() else []
         certificates = source.certificates if len(files) == 1 else _chained(source, files, options)
         yield replace(source, certificates=certificates, files=source.files + companions, file_count=len(files))
@@ -81,7 +85,7 @@ def _chained(first: Source, files: list[Path], options: ReadOptions) -> Iterator
     seen: set[object] = set()
     width = len(first.header)
     for path in files:
-        with open_file(path, options, "coding") as source:
+        with open_whole(path, options, "coding") as source:
             # The task's reference is its input with more columns on the right.
             header = source.header[:width] if first.layout == "aligned" else source.header
             if header != first.header or _kind(source) != _kind(first):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +12,7 @@ from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats import folders
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.exchange import clef, fhir, ije
+from icdseq.corpora.formats.gathering import gathered
 from icdseq.corpora.formats.options import MAX_JSON, ReadOptions, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Purpose, Source, Table
 from icdseq.corpora.formats.streams import Stream, open_stream
@@ -30,10 +31,10 @@ class IdentOnly(MissingColumn):
 
 @contextmanager
 def open_file(path: Path, options: ReadOptions, purpose: Purpose, stream: Stream | None = None) -> Iterator[Source]:
-    """The certificates of a file, with what the Ident table beside it says. A `stream` of it is read from its start."""
+    """The certificates of a file, with what the Ident table beside it says. `stream` is the file, if it is open."""
     options, files = folders.with_language(path, options), [path]
     with ExitStack() as opened:
-        found = read_content(stream.restarted() if stream else opened.enter_context(open_stream(path)), options)
+        found = read_content(stream or opened.enter_context(open_stream(path)), options)
         if isinstance(found, Table):
             layout = _checked_layout(found, path, options, purpose)
             word = {"iris": folders.MEDCOD, "raw": folders.BRUTES}.get(layout)
@@ -70,9 +71,24 @@ def all_certificates(source: Source) -> list[Certificate]:
     return certificates
 
 
+@contextmanager
+def open_whole(path: Path, options: ReadOptions, purpose: Purpose) -> Iterator[Source]:
+    """Like open_file, but a certificate whose rows are scattered is known whole."""
+    with open_stream(path) as stream, open_file(path, options, purpose, stream) as first:
+        if not (first.table and "certificate" in first.columns):
+            stream.will_not_restart()
+        with gathered(first, lambda: open_file(path, options, purpose, stream.restarted())) as source:
+            yield source
+
+
 def open_frame(frame: pandas.DataFrame, options: ReadOptions, purpose: Purpose = "coding") -> Source:
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return _table_source(Table("DataFrame", "frame", list(map(str, frame)), enumerate(values, 1)), options, purpose)
+
+    def opened() -> Source:
+        return _table_source(Table("DataFrame", "frame", list(map(str, frame)), enumerate(values, 1)), options, purpose)
+
+    with gathered(opened(), lambda: nullcontext(opened())) as source:
+        return source
 
 
 def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
@@ -84,7 +100,7 @@ def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
                 line = tuple.__new__(Line, (cells.read_text(text), None, "", None, lang, None, None, (), (), row, ""))
             except IcdseqError as error:
                 raise row_error(name, row, error) from None
-            yield tuple.__new__(Certificate, ((line,), "", *NO_FACTS, ((text,),)))
+            yield tuple.__new__(Certificate, ((line,), "", *NO_FACTS, None, ((text,),)))
 
     return Source(name, "lines", certificates())
 

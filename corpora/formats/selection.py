@@ -1,26 +1,23 @@
 """Open coded certificates, each of them whole, so that their underlying causes can be selected."""
 
-import re
-from array import array
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import chain, groupby
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from icdseq.corpora.errors import IcdseqError, row_error
+from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import folders
 from icdseq.corpora.formats.exchange import clef
+from icdseq.corpora.formats.gathering import FRENCH_PART_II
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
-from icdseq.corpora.formats.reading import all_certificates, open_file, open_frame, read_content
+from icdseq.corpora.formats.reading import all_certificates, open_frame, open_whole, read_content
 from icdseq.corpora.formats.source import (
     CLEF_LAYOUTS,
     Source,
     Table,
     duplicate_key,
     line_place,
-    merged,
-    repeated_hashes,
 )
 from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import cells, columns
@@ -29,9 +26,6 @@ from icdseq.corpora.records import PART_II, Certificate, Line, language
 
 if TYPE_CHECKING:
     import pandas
-
-_FRENCH_PART_II = 5
-_NO_VALUE = re.compile("|".join([*map(re.escape, cells.MISSING), r"#[A-Z/0]+[!?]"]))  # or a spreadsheet's error
 
 
 @contextmanager
@@ -43,77 +37,40 @@ def open_coded(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[S
         if len(files) != 1:
             raise IcdseqError(f"{path}: give a file, or a folder with one CausesCalculees file")
         path = files[0]
-    with (
-        open_stream(path) as stream,
-        _open_whole(lambda: open_file(path, options, "selection", stream)) as source,
-    ):
+    with open_whole(path, options, "selection") as source:
+        if source.layout not in CLEF_LAYOUTS or columns.last_predicted(source.header) is not None:
+            yield _ready_to_select(source)
+            return
+        found = all_certificates(source)
+        if not any(line.codes for certificate in found for line in certificate.lines):
+            raise IcdseqError(f"{source.name}: has no codes, and no CausesCalculees file beside it")
+        source.table, source.certificates = None, (for_selection(source, each) for each in found)
         yield source
 
 
 def open_coded_frame(frame: pandas.DataFrame, options: ReadOptions) -> Source:
-    with _open_whole(lambda: nullcontext(open_frame(frame, options, "selection"))) as source:
-        return source
+    return _ready_to_select(open_frame(frame, options, "selection"))
 
 
-@contextmanager
-def _open_whole(reopen: Callable[[], AbstractContextManager[Source]]) -> Iterator[Source]:
-    """Read a table up to three times: for its keys, for certificates whose rows are scattered, and as a stream."""
-    with reopen() as source:
-        if source.layout in CLEF_LAYOUTS and source.files and columns.last_predicted(source.header) is None:
-            found = all_certificates(source)
-            if not any(line.codes for certificate in found for line in certificate.lines):
-                raise IcdseqError(f"{source.name}: has no codes, and no CausesCalculees file beside it")
-            source.table, source.certificates = None, (for_selection(source, each) for each in found)
-        if source.table is None or "certificate" not in source.columns:
-            yield source if source.table is None else _ready_to_select(source, {})
-            return
-        keys = _checked_keys(source, source.table)
-        runs = keys if source.layout == "certificates" else (key for key, _ in groupby(keys))
-        repeated = repeated_hashes(array("q", map(hash, filter(None, runs))))
-    scattered = {}
-    if repeated:
-        with reopen() as source:
-            pieces = (piece for piece in source.certificates if hash(piece.key) in repeated)
-            scattered = {each.key: each for each in merged(pieces)}
-    with reopen() as source:
-        yield _ready_to_select(source, scattered)
-
-
-def _checked_keys(source: Source, table: Table) -> Iterator[str]:
-    """Each row's key. A row that has lost its identifier or its year would be missing from its certificate."""
-    has_years = None
-    for block in blocks(table, source.columns):
-        identifiers, years = block.column(source.columns["certificate"]), block.column(source.columns.get("year"))
-        for row, identifier, year in zip(block.numbers, identifiers, years, strict=True):
-            has_year = bool(cells.read_year(year))
-            has_years = has_year if has_years is None else has_years
-            if source.layout != "certificates" and (has_year != has_years or _NO_VALUE.fullmatch(identifier)):
-                advice = "give the certificate's key, and its year if it has one, on every row"
-                raise row_error(source.name, row, advice)
-        yield from block.keys()
-
-
-def _ready_to_select(source: Source, scattered: dict[str, Certificate]) -> Source:
-    """Give each group of rows its whole certificate, from `scattered` if the rest of its rows are elsewhere."""
-
-    def completed(piece: Certificate) -> Certificate:
-        if piece.key in scattered:
-            source.first_rows.setdefault(piece.key, piece.original)
-        whole = scattered.get(piece.key, piece)
+def _ready_to_select(source: Source) -> Source:
+    def ready(certificate: Certificate) -> Certificate:
+        rows = certificate.original
         if source.layout in ("aligned", "submission"):
-            (whole,) = clef.merge_code_rows(source, [whole], in_order=True)
-        return Certificate._make((*for_selection(source, whole)[:-1], piece.original))
+            (certificate,) = clef.merge_code_rows(source, [certificate], in_order=True)
+        whole = certificate.whole and ready(certificate.whole)
+        return Certificate._make((*for_selection(source, certificate)[:-2], whole, rows))
 
-    if source.table and source.table.ident:
-        source.table.ident.rows = list(source.table.ident.rows)  # An Iris output needs them again.
-    source.certificates = map(completed, source.certificates)
+    if source.table:
+        if source.table.ident:
+            source.table.ident.rows = list(source.table.ident.rows)  # An Iris output needs them again.
+        source.certificates = map(ready, source.certificates)
     return source
 
 
 def for_selection(source: Source, certificate: Certificate) -> Certificate:
     """Number the lines as the form does. Text with no codes is not coded yet, unless icdseq found nothing in it."""
     lines = certificate.lines
-    if source.layout in CLEF_LAYOUTS and any(line.number == _FRENCH_PART_II for line in lines):
+    if source.layout in CLEF_LAYOUTS and any(line.number == FRENCH_PART_II for line in lines):
         if not lines[0].lang:
             raise IcdseqError(f"{source.name}: line 5 is Part II in French CLEF files and Ie in others; give --lang")
         if language(lines[0].lang) == "fr":
@@ -129,7 +86,7 @@ def for_selection(source: Source, certificate: Certificate) -> Certificate:
 
 def _with_french_part_ii(lines: Sequence[Line]) -> list[Line]:
     """Make one Part II of French CLEF's lines 5 and 6: the text is on line 5, and the codes on either."""
-    parts = [line for line in lines if line.number in (_FRENCH_PART_II, PART_II)]
+    parts = [line for line in lines if line.number in (FRENCH_PART_II, PART_II)]
     text, codes = "; ".join(line.text for line in parts if line.text), [c for line in parts for c in line.codes or ()]
     return [
         *(line for line in lines if line not in parts),

@@ -62,7 +62,7 @@ class Source:
     name: str
     layout: Layout
     certificates: Iterator[Certificate]
-    """In the file's order. From a table, each has its rows as `original`."""
+    """In the file's order. From a table, each is a run of neighbouring rows, and has those as `original`."""
     notes: list[str] = field(default_factory=list)
     """What the user should know; complete once the certificates are read."""
     table: Table | None = None
@@ -76,13 +76,16 @@ class Source:
     file_count: int = 1
     """How many files the certificates come from."""
     purpose: Purpose = "coding"
-    first_rows: dict[str, object] = field(default_factory=dict)
-    """By key, the first rows of a certificate whose rows are scattered. Selection yields it once for each group."""
+
+    @property
+    def has_certificates(self) -> bool:
+        """Whether its lines belong to certificates, so that it can be given underlying causes."""
+        return self.layout not in ("lines", "table") or "certificate" in self.columns
 
     def is_distinct(self, certificate: Certificate) -> bool:
-        """False for a certificate that has come before, and for a void record."""
-        first = self.first_rows.get(certificate.key, certificate.original)
-        return bool(certificate.key) and first is certificate.original
+        """False for later rows of a certificate that has come before, and for a void record."""
+        whole = certificate.whole
+        return bool(certificate.key) and (whole is None or _first_row(whole) == _first_row(certificate))
 
     @property
     def header(self) -> list[str]:
@@ -101,6 +104,10 @@ class Source:
                 batch, lines, characters = [], 0, 0
         if batch:
             yield batch
+
+
+def _first_row(certificate: Certificate) -> int:
+    return min((line.row for line in certificate.lines), default=0)
 
 
 def record_source(name: str, layout: Layout, certificates: Iterable[Certificate], remarks: Counter[str]) -> Source:
@@ -135,7 +142,7 @@ def merged(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
             yield group[0]
         else:
             rows = [row for piece in group for row in piece.original or ()]
-            yield Certificate(lines_of(group), *first_known([piece[1:] for piece in group]))._replace(original=rows)
+            yield Certificate._make((lines_of(group), *first_known([piece[1:-2] for piece in group]), None, rows))
 
 
 def first_readings(

@@ -1,6 +1,7 @@
 """Open a path, or "-" for a standard stream, with errors that the user can act on."""
 
 import gzip
+import io
 import shutil
 import sys
 import tempfile
@@ -8,30 +9,56 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from icdseq.corpora.atomic import STANDARD, atomic_file
 from icdseq.corpora.errors import IcdseqError
+
+
+class _Pipe(io.RawIOBase):
+    """Copies what is read, so that a pipe can be read again."""
+
+    def __init__(self, file: BinaryIO, copy: BinaryIO) -> None:
+        self.file, self.copy = file, copy
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.file.read(len(buffer))
+        buffer[: len(data)] = data
+        if not self.copy.closed:
+            self.copy.write(data)
+        return len(data)
 
 
 class Stream:
     """An input's bytes, unzipped. `start` has been read from `file`, and is enough to tell a format by."""
 
     def __init__(self, path: Path, name: str, file: BinaryIO, opened: ExitStack) -> None:
-        self.path, self.name, self.file, self.start, self._opened = path, name, file, file.read(256), opened
+        self._pipe = None
+        if not file.seekable():  # Past its first megabytes, the copy is a temporary file that has no name.
+            copy = opened.enter_context(tempfile.SpooledTemporaryFile(1 << 23))  # noqa: SIM115
+            self._pipe = _Pipe(file, cast(BinaryIO, copy))
+            file = io.BufferedReader(self._pipe)
+        self.path, self.name, self.file, self.start = path, name, file, file.read(256)
 
     def rewound(self) -> BinaryIO:
-        """The whole file, as often as it is asked for. A pipe is copied to a temporary file that has no name."""
-        if not self.file.seekable():
-            pipe, self.file = self.file, self._opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            self.file.write(self.start)
-            shutil.copyfileobj(pipe, self.file)
+        """The whole file, as often as it is asked for."""
+        if self._pipe:
+            shutil.copyfileobj(self._pipe.file, self._pipe.copy)
+            self.file, self._pipe = self._pipe.copy, None
         self.file.seek(0)
         return self.file
 
     def restarted(self) -> Stream:
         self.start = self.rewound().read(len(self.start))
         return self
+
+    def will_not_restart(self) -> None:
+        """Stop copying a pipe, which may be endless."""
+        if self._pipe:
+            self._pipe.copy.close()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from icdseq.corpora.formats.exchange.review import Review
 from icdseq.corpora.formats.options import TABLE_FORMATS, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
 from icdseq.corpora.formats.streams import open_output
-from icdseq.corpora.formats.tables.results import Rows, write_results, write_rows
+from icdseq.corpora.formats.tables.results import Rows, with_causes, write_results, write_rows
 from icdseq.corpora.records import CodedCertificate
 
 _WITH_REVIEW_TABLE = ("iris", "ije", "fhir")
@@ -44,7 +44,8 @@ def write_coded(
         open_output(output, source.files) as file,
         open_output(files[1], source.files) if files[1:] else nullcontext() as table,
     ):
-        review = Review(table, of_causes=source.purpose == "selection")
+        has_causes, coded = with_causes(source, coded)
+        review = Review(table, of_lines=source.purpose != "selection", of_causes=has_causes and format != "iris")
         if format in TABLE_FORMATS:
             write_results(file, format, source, coded)
         elif format == "clef":

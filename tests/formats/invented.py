@@ -3,7 +3,7 @@
 from icdseq.corpora import formats
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS
-from icdseq.corpora.records import Alternative, CodedLine, lines_of, with_answers
+from icdseq.corpora.records import Alternative, CodedCertificate, CodedLine, Selection, lines_of, with_answers
 
 TERMS = {"idm": "I219", "hta": "I10", "diabete": "E149", "diabète": "E149", "chute": "W19", "national": "S720010"}
 
@@ -32,6 +32,24 @@ def code(lines):
 
 def coded(source, code=code, size=100):
     return (each for batch in source.batches(size) for each in with_answers(batch, code(lines_of(batch))))
+
+
+def with_causes(source):
+    """The cause is the last code of the lowest line of Part I. Only a doubt in Part I holds it back."""
+    for certificate in source.certificates:
+        whole = certificate.whole or certificate
+        answers = code(whole.lines)
+        pairs = sorted(zip(whole.lines, answers, strict=True), key=lambda pair: pair[0].number or 0)
+        part_i = [(line, answer) for line, answer in pairs if line.number != 6]
+        codes = ["", *(each for line, answer in part_i for each in line.codes or answer.codes)]
+        doubts = [doubt for doubt in whole.doubts if "place" in str(doubt)] + [d for _, a in part_i for d in a.doubts]
+        selection = Selection(codes[-1], 0.9, "SP3", doubts=tuple(doubts))
+        yield CodedCertificate(whole, answers, selection).share_of(certificate)
+
+
+def select_file(path, output, options=DEFAULT_OPTIONS, format=None):
+    with formats.open_input(path, options) as source:
+        return formats.write_coded(source, with_causes(source), output, format)
 
 
 def code_file(path, output, code=code, options=DEFAULT_OPTIONS, format=None):

@@ -62,18 +62,27 @@ def test_an_iris_workbook_keeps_its_other_sheets(tmp_path):
 
 
 def test_ije_gets_its_entity_axis_and_no_other_change(tmp_path):
-    def content(first_axis):
-        first = ije_record(1, "IDM chute", "HTA", "diabete ?", first_axis)
-        return f"{first}\r\n{ije_record(2, 'IDM', void='1')}\r\n{ije_record(3, 'rien', sex='U', age='2006')[:4479]}"
+    def content(axis):
+        records = [
+            ije_record(1, "IDM chute", "HTA", axis=axis),
+            ije_record(2, "IDM", void="1"),
+            ije_record(3, "IDM", "HTA", axis="21I119  "),
+            ije_record(4, "IDM", part_ii="diabete ?"),
+            ije_record(5, "rien", sex="U", age="2006")[:4479],
+        ]
+        return "\r\n".join(records)
 
-    source = save(tmp_path / "in.MOR", content("21I119  "))
-    assert fields(read_lines(source), "certificate number codes sex age") == [
-        *[("2020MA000001", 1, None, 2, 79), ("2020MA000001", 2, ("I119",), 2, 79), ("2020MA000001", 6, None, 2, 79)],
-        ("2020MA000003", 1, None, None, 0.5),
+    source = save(tmp_path / "in.MOR", content(""))
+    assert fields(read_lines(source), "certificate number codes sex age")[2::2] == [
+        *[("2020MA000003", 1, None, 2, 79), ("2020MA000004", 1, None, 2, 79), ("2020MA000005", 1, None, None, 0.5)]
     ]
     written = code_file(source, tmp_path / "out.ije", code)
-    assert written.files[0].read_bytes() == content("11I219  12W19  &21I119  ").encode()
-    assert review_rows(written) == ["2020MA000001,6,2,79,diabete ?,E149,0.500,low confidence"]
+    assert written.files[0].read_bytes() == content("11I219  12W19  &21I10   ").encode()
+    assert review_rows(written) == [
+        "2020MA000004,1,2,79,IDM,I219,0.988,another line of the certificate needs review",
+        "2020MA000004,6,2,79,diabete ?,E149,0.500,low confidence",
+    ]
+    assert "1 certificate(s) kept the entity axis that they had" in written.notes
 
 
 @pytest.mark.parametrize(
@@ -90,7 +99,7 @@ def test_ije_columns_hold_with_accents(tmp_path, encode):
     ("texts", "reason"),
     [
         ({"a": "IDM " * 7, "b": "HTA " * 7, "part_ii": "HTA " * 7}, "more than the 20 codes"),
-        ({"a": "IDM " * 10}, "more than the 9 codes"),
+        ({"a": "IDM " * 9}, "more than the 8 codes"),
         ({"a": "national"}, "more than the 5 characters"),
     ],
 )
@@ -124,9 +133,7 @@ def test_the_coded_content_bundle(tmp_path):
     document = bundle(
         {"resourceType": "Patient", "name": [{"family": "Invented"}]},
         observation(PART_I, "IDM chute", lineNumber=1),
-        observation(PART_I, "HTA", lineNumber=2),
-        observation(AXIS, icd="I11.9", lineNumber=2, position=1),
-        observation(PART_II, "diabete ?"),
+        observation(PART_I, "HTA", "I11.9", lineNumber=2),
     )
     written = code_file(save(tmp_path / "in.json", json.dumps(document)), tmp_path / "out.json", code)
     result = json.loads(written.files[0].read_text())
@@ -137,7 +144,7 @@ def test_the_coded_content_bundle(tmp_path):
         (o["valueCodeableConcept"]["coding"][0]["code"], *(c.get("valueInteger", "e") for c in o["component"]))
         for o in axis
     ] == [("I21.9", 1, 1), ("W19", 1, 2, "e"), ("I11.9", 2, 1)]
-    assert review_rows(written) == ["2020NY000001,6,,,diabete ?,E149,0.500,low confidence"]
+    assert review_rows(written) == []
 
 
 @pytest.mark.parametrize(

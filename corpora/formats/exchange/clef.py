@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 from icdseq.corpora.formats.source import Source, duplicate_key, merged
-from icdseq.corpora.formats.tables.cells import as_text, read_optional
+from icdseq.corpora.formats.tables.cells import as_text, read_line_number, read_optional
 from icdseq.corpora.formats.tables.columns import column_named
 from icdseq.corpora.formats.tables.delimited import join_row
 from icdseq.corpora.records import Certificate, CodedCertificate, Line
@@ -91,6 +91,11 @@ def _field(cell: object) -> str:
     return join_row([text], ";") if not text.isalnum() and _NEEDS_QUOTES.search(text) else text
 
 
+def _line_id(source: Source, cells: list[Any]) -> int:
+    """A submission has the file's own numbers, and not the form's."""
+    return read_line_number(as_text(cells[source.columns["line"]])) or 0
+
+
 def _raw_rows(source: Source, coded: Iterable[CodedCertificate]) -> Iterator[str]:
     """A line with no code keeps one row, so that its certificate is not taken for missing."""
     interval_at = column_named(source.header, "intervaltext")
@@ -106,6 +111,8 @@ def _raw_rows(source: Source, coded: Iterable[CodedCertificate]) -> Iterator[str
         written += len(answers)
         for place, line in enumerate(certificate.lines):
             number, codes = place + 1 if line.number is None else line.number, answers[place].codes
+            if source.layout == "raw":
+                number = _line_id(source, rows[place])
             end = "\n" if interval_at is None else f";{_field(rows[place % len(rows)][interval_at])}\n"
             for rank, code in enumerate(codes, 1):
                 yield f"{start};{number};{rank};;{code}{end}"
@@ -118,11 +125,11 @@ def _aligned_rows(source: Source, coded: Iterable[CodedCertificate]) -> Iterator
     kept = [column_named(source.header, name.lower()) for name in _ALIGNED_INPUT.split(";")]
     yield f"{_ALIGNED_INPUT};CauseRank;StandardText;ICD10\n"
     for certificate, answers, _ in coded:
-        for line, (cells, *_), answer in zip(certificate.lines, certificate.original, answers, strict=True):
+        for (cells, *_), answer in zip(certificate.original, answers, strict=True):
             fields = [(at, "NULL" if at is None else as_text(cells[at])) for at in kept]
             start = ";".join(
                 cell if at == source.columns["text"] and not _MISREAD_UNQUOTED.search(cell) else _field(cell)
                 for at, cell in fields
             )
-            ranked = [f"{line.number}-{rank};;{code}" for rank, code in enumerate(answer.codes, 1)]
+            ranked = [f"{_line_id(source, cells)}-{rank};;{code}" for rank, code in enumerate(answer.codes, 1)]
             yield from (f"{start};{end}\n" for end in ranked or [";;"])

@@ -224,49 +224,61 @@ def write_fhir(
 
 def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[Json]:
     """A bundle for each certificate, with its lines, their codes and its causes, and no patient."""
-    seen = set()
-    for certificate, answers, selection in coded:
-        document = certificate.original
-        resources: list[Json] = []
+    for each in _joined(coded):
+        certificate, document = each.certificate, each.certificate.original
         if source.layout != "fhir":
-            if not (source.is_distinct(certificate) if selection else certificate.lines):
+            if not certificate.lines and not (certificate.key and each.selection):
                 continue
-            if certificate.key in seen:
-                raise row_error(source.name, certificate.lines[0].row, "for FHIR, sort the rows by certificate")
-            seen.add(certificate.key)
             document = Document({"value": certificate.key}, {}, [])
-        for place, line in enumerate(certificate.lines):
-            number = line_place(source.name, line, "FHIR")
-            codes = answers[place].codes if answers and review.accepts(line, answers[place]) else line.codes or ()
-            resources += _line_observations(line.text, number, codes, document.entity_axis.get(number))
-        resources += [_cause(loinc, _value(each), each.get("component")) for loinc, each in document.causes]
+        resources = []
+        for line in certificate.lines:
+            if (number := line_place(source.name, line, "FHIR")) == PART_II and line.text:
+                resources.append(_observation("cause-of-death-part2", _PART_II, {"text": line.text}, []))
+            elif line.text:
+                components = _components(lineNumber=number)
+                resources.append(_observation("cause-of-death-part1", _PART_I, {"text": line.text}, components))
         has_cause = bool(document.causes or certificate.underlying)
-        if selection and (axis := review.record_axis(certificate, selection, has_cause)):
-            concepts = [_concept(_ICD_10, dotted(code)) for code in axis]
-            resources.append(_cause(_AUTOMATED_CAUSE, concepts[0], []))
-            resources += [_cause(_RECORD_AXIS, each, _components(position=at)) for at, each in enumerate(concepts, 1)]
-        elif certificate.underlying and selection and not document.causes:
-            resources.append(_cause(_MANUAL_CAUSE, _concept(_ICD_10, dotted(certificate.underlying)), []))
+        entity_axis, cause, record_axis = review.axes(each, bool(document.entity_axis), has_cause)
+        for kept in chain.from_iterable(document.entity_axis.values()):
+            resources.append(_coded(_ENTITY_AXIS, kept["valueCodeableConcept"], kept["component"]))
+        for number, position, code in entity_axis:
+            components = _components(lineNumber=number, position=position, eCodeIndicator=is_external_cause(code))
+            resources.append(_coded(_ENTITY_AXIS, _icd(code), components))
+        resources += [_coded(loinc, _value(kept), kept.get("component")) for loinc, kept in document.causes]
+        if certificate.underlying and not document.causes:
+            resources.append(_coded(_MANUAL_CAUSE, _icd(certificate.underlying), []))
+        resources += [_coded(_AUTOMATED_CAUSE, _icd(cause), [])] if cause else []
+        resources += [_coded(_RECORD_AXIS, _icd(c), _components(position=at)) for at, c in enumerate(record_axis, 1)]
         key = json.dumps(document.identifier, sort_keys=True)
         entries = [_entry({**resource, "id": _id(f"{key}/{place}")}) for place, resource in enumerate(resources)]
         head = {"resourceType": "Bundle", "id": _id(key), "meta": _profile("cause-of-death-coded-bundle")}
         yield head | {"identifier": document.identifier, "type": "collection"} | ({"entry": entries} if entries else {})
 
 
-def _line_observations(text: str, number: int, codes: Iterable[str], kept: list[Json] | None) -> Iterator[Json]:
-    if text and number == PART_II:
-        yield _observation("cause-of-death-part2", _PART_II, {"text": text}, [])
-    elif text:
-        yield _observation("cause-of-death-part1", _PART_I, {"text": text}, _components(lineNumber=number))
-    for each in kept or ():
-        yield _observation("entity-axis-cause-of-death", _ENTITY_AXIS, each["valueCodeableConcept"], each["component"])
-    for position, code in enumerate(() if kept else codes, 1):
-        components = _components(lineNumber=number, position=position, eCodeIndicator=is_external_cause(code))
-        yield _observation("entity-axis-cause-of-death", _ENTITY_AXIS, _concept(_ICD_10, dotted(code)), components)
+def _joined(coded: Iterable[CodedCertificate]) -> Iterator[CodedCertificate]:
+    """Each certificate once. One whose rows are scattered waits for the last of them."""
+    waiting: dict[str, list[CodedCertificate]] = {}
+    for each in coded:
+        if (whole := each.certificate.whole) is None:
+            yield each
+            continue
+        pieces = waiting.setdefault(whole.key, [])
+        pieces.append(each)
+        if _last_row(each.certificate) == _last_row(whole):
+            yield CodedCertificate(whole, [a for piece in waiting.pop(whole.key) for a in piece.lines], each.selection)
 
 
-def _cause(loinc: str, value: Json, components: Any) -> Json:
-    return _observation(f"{_CAUSES[loinc]}-cause-of-death", loinc, value, components)
+def _last_row(certificate: Certificate) -> int:
+    return max((line.row for line in certificate.lines), default=0)
+
+
+def _coded(loinc: str, value: Json, components: Any) -> Json:
+    profile = "entity-axis" if loinc == _ENTITY_AXIS else _CAUSES[loinc]
+    return _observation(f"{profile}-cause-of-death", loinc, value, components)
+
+
+def _icd(code: str) -> Json:
+    return _concept(_ICD_10, dotted(code))
 
 
 def _id(name: str) -> str:

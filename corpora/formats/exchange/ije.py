@@ -14,7 +14,7 @@ from icdseq.corpora.formats.tables import cells
 from icdseq.corpora.icd import is_external_cause, parse_code
 from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
 
-_LENGTH, _SLOT, _SLOTS, _CODE_WIDTH, _POSITIONS = 5000, 8, 20, 5, 9
+_LENGTH, _SLOT, _CODE_WIDTH = 5000, 8, 5
 # Where the fields stand, counted from 0.
 _KEY, _VOID, _AGE = slice(0, 12), slice(12, 13), slice(200, 203)
 _SEX, _AGE_UNIT, _MANNER, _PREGNANCY = 188, 199, 700, 978
@@ -101,41 +101,21 @@ def _slots(record: str) -> list[str]:
 
 
 def write_ije(file: BinaryIO, source: Source, coded: Iterable[CodedCertificate], review: Review) -> None:
-    """Hand the records back with their new codes or cause, and every other byte the same."""
+    """Hand the records back with their new codes and cause, and every other byte the same."""
     text = source.text
     assert text is not None
     for place, each in enumerate(coded):
         written = each.certificate.original
         record, in_bytes = _fixed_width(written)
-        if each.selection and each.certificate.key:
-            has_one = any(record[field].strip() for field in (_MANUAL_CAUSE, _AUTOMATED_CAUSE, _RECORD_AXIS))
-            if codes := review.record_axis(each.certificate, each.selection, has_one):
-                record = _filled(record, _AUTOMATED_CAUSE, codes[0])
-                record = _filled(record, _RECORD_AXIS, "".join(code.ljust(_CODE_WIDTH) for code in codes))
-        elif new := _new_slots(record, each, review):
-            record = _filled(record, _AXIS, "".join(sorted(_slots(record) + new, key=lambda slot: slot[:2])))
+        if each.certificate.key:
+            has_cause = any(record[field].strip() for field in (_MANUAL_CAUSE, _AUTOMATED_CAUSE, _RECORD_AXIS))
+            entity_axis, cause, record_axis = review.axes(each, bool(record[_AXIS].strip()), has_cause)
+            slots = (f"{n}{at}{code:<{_CODE_WIDTH}}{' &'[is_external_cause(code)]}" for n, at, code in entity_axis)
+            record = _filled(_filled(record, _AXIS, "".join(slots)), _AUTOMATED_CAUSE, cause)
+            record = _filled(record, _RECORD_AXIS, "".join(code.ljust(_CODE_WIDTH) for code in record_axis))
         written = (record.encode("latin-1").decode() if in_bytes else record) + written[len(written.rstrip("\r\n")) :]
         file.write(f"{'' if place else text.byte_order_mark}{written}".encode(text.encoding))
 
 
 def _filled(record: str, field: slice, value: str) -> str:
-    return record[: field.start] + value.ljust(field.stop - field.start) + record[field.stop :]
-
-
-def _new_slots(record: str, coded: CodedCertificate, review: Review) -> list[str]:
-    """Entity-axis slots for the accepted codes. If not all fit, none: any choice among them could change the cause."""
-    pairs = list(zip(coded.certificate.lines, coded.lines, strict=True))
-    wanted = sum(len(answer.codes) for line, answer in pairs if line.codes is None and not answer.doubts)
-    overfull = bool(wanted) and len(_slots(record)) + wanted > _SLOTS
-    slots = []
-    for line, answer in pairs:
-        obstacle = ""
-        if overfull and answer.codes:
-            obstacle = f"the certificate has more than the {_SLOTS} codes that IJE holds"
-        elif len(answer.codes) > _POSITIONS:
-            obstacle = f"the line has more than the {_POSITIONS} codes that IJE holds"
-        elif any(len(code) > _CODE_WIDTH for code in answer.codes):
-            obstacle = f"a code has more than the {_CODE_WIDTH} characters that IJE holds"
-        for position, code in enumerate(answer.codes if review.accepts(line, answer, obstacle) else (), 1):
-            slots.append(f"{line.number}{position}{code:<{_CODE_WIDTH}}{'&' if is_external_cause(code) else ' '}")
-    return slots
+    return record[: field.start] + value.ljust(field.stop - field.start) + record[field.stop :] if value else record

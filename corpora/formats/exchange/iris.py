@@ -60,7 +60,7 @@ def write_ident(
         if selection and source.is_distinct(certificate):
             key, values = certificate.key, {cause_at: selection.cause, injury_at: selection.main_injury}
             obstacle = "" if key in new else "the Ident table has no row for it"
-            if review.accepts_cause(certificate, selection, (key, cause_at) in filled, obstacle):
+            if review.accepts_cause(certificate.whole or certificate, selection, (key, cause_at) in filled, obstacle):
                 new[key] = {at: code for at, code in values.items() if code and (key, at) not in filled}
     _write_changed(file, container, table, header, ((*row, new[key]) for key, row in rows))
 

@@ -1,12 +1,21 @@
 """The table of results: every row and column of the input, and the columns that coding or selection adds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.formats.source import Source
 from icdseq.corpora.formats.tables import columns, delimited, json_lines, parquet, workbook
-from icdseq.corpora.records import LINE_NAMES, Certificate, CodedCertificate, CodedLine, Line, certificate_confidence
+from icdseq.corpora.records import (
+    LINE_NAMES,
+    Certificate,
+    CodedCertificate,
+    CodedLine,
+    Line,
+    Selection,
+    certificate_confidence,
+)
 
 if TYPE_CHECKING:
     import pandas
@@ -15,6 +24,9 @@ DELIMITERS = {"csv": ",", "tsv": "\t"}
 RESULT = ("predicted", "confidence", "review")
 CAUSE_RESULT = ("predicted_underlying", "underlying_confidence", "underlying_review", "underlying_reason")
 LINE_HEADER = ("certificate", "line", "sex", "age", "text")
+
+_NO_ANSWER = CodedLine("", (), (), (), 1.0, ())
+_NO_SELECTION = Selection("", 0.0, "", doubts=(Doubt(ReviewReason.LINE_NOT_CODED),))
 
 Rows = Iterable[Sequence[Any]]
 
@@ -35,17 +47,26 @@ def write_rows(
         delimited.write_delimited(file, chain([header], rows), delimiter or DELIMITERS[format])
 
 
+def with_causes(source: Source, coded: Iterable[CodedCertificate]) -> tuple[bool, Iterator[CodedCertificate]]:
+    """Whether the results have underlying causes, which the first one tells, and all the results."""
+    rest = iter(coded)
+    first = list(islice(rest, 1))
+    return source.has_certificates and all(each.selection for each in first), chain(first, rest)
+
+
 def write_results(file: BinaryIO, format: str, source: Source, coded: Iterable[CodedCertificate]) -> None:
-    own = _own_header(source)
-    types = {**(source.table.types if source.table else {}), len(own) + RESULT.index("confidence"): "double"}
+    has_causes, coded = with_causes(source, coded)
+    own, added = _own_header(source), _added_header(source, format, has_causes)
+    numbers = {at: "double" for at, name in enumerate(added, len(own)) if "confidence" in name}
     keeps_semicolons = format == "csv" and source.table and source.table.delimiter == ";"  # as a spreadsheet expects
-    header = [*own, *_added_header(source, format)]
-    write_rows(file, format, header, _rows(source, coded, format), types, ";" if keeps_semicolons else "")
+    types, rows = {**(source.table.types if source.table else {}), **numbers}, _rows(source, coded, format, has_causes)
+    write_rows(file, format, [*own, *added], rows, types, ";" if keeps_semicolons else "")
 
 
 def coded_frame(frame: pandas.DataFrame, source: Source, coded: Iterable[CodedCertificate]) -> pandas.DataFrame:
     """A copy of the frame, with its index and types, and the columns that a coded table gets."""
-    rows, names = list(_rows(source, coded, "frame")), _added_header(source, "frame")
+    has_causes, coded = with_causes(source, coded)
+    rows, names = list(_rows(source, coded, "frame", has_causes)), _added_header(source, "frame", has_causes)
     return frame.assign(**{name: [row[at] for row in rows] for at, name in enumerate(names, len(source.header))})
 
 
@@ -62,35 +83,38 @@ def _own_header(source: Source) -> list[str]:
     return source.header if source.table else ["text"] if source.layout == "lines" else [*LINE_HEADER, "existing_codes"]
 
 
-def _added_header(source: Source, format: str) -> list[str]:
-    if source.purpose == "selection":
-        details = ["underlying_alternatives", "main_injury"] if format == "jsonl" else []
-        return columns.unused_names([*CAUSE_RESULT, *details], _own_header(source))
-    lines = [f"predicted_{name}" for name in LINE_NAMES if name in source.columns]
-    details = ["evidence", "alternatives"] if format == "jsonl" else []
-    return columns.unused_names([*RESULT, *lines, *details], _own_header(source))
+def _added_header(source: Source, format: str, has_causes: bool) -> list[str]:
+    names, is_detailed = [], format == "jsonl"
+    if source.purpose != "selection":
+        names += [*RESULT, *(f"predicted_{name}" for name in LINE_NAMES if name in source.columns)]
+        names += ["evidence", "alternatives"] if is_detailed else []
+    if has_causes:
+        names += [*CAUSE_RESULT, *(["underlying_alternatives", "main_injury"] if is_detailed else [])]
+    return columns.unused_names(names, _own_header(source))
 
 
 def _rounded(confidence: float) -> float:
     return round(float(confidence), 3)
 
 
-def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Iterator[list[Any]]:
+def _rows(source: Source, coded: Iterable[CodedCertificate], format: str, has_causes: bool) -> Iterator[list[Any]]:
     shown: Callable[[float], object] = "{:.3f}".format if format in DELIMITERS else _rounded
     is_detailed = format == "jsonl"  # Only JSON can hold nested values.
     line_names = [name for name in LINE_NAMES if name in source.columns]
+    cause: list[object] = []
     for certificate, answers, selection in coded:
         rows = certificate.original if source.table or source.layout == "lines" else _line_rows(certificate)
-        if selection:
-            added = [selection.cause, shown(selection.confidence), selection.review, selection.reason]
+        if has_causes:
+            selection = selection or _NO_SELECTION
+            cause = [selection.cause, shown(selection.confidence), selection.review, selection.reason]
             if is_detailed:
-                others = [{"cause": cause, "confidence": _rounded(share)} for cause, share in selection.alternatives]
-                added += [others, selection.main_injury]
-            # A record with no lines still gets a row, unless it is void.
-            blank = [[certificate.key, None, certificate.sex, certificate.age, "", ""]] if certificate.key else []
-            yield from ([*cells, *added] for cells in rows or blank)
-            continue
-        if source.layout == "certificates":
+                others = [{"cause": code, "confidence": _rounded(share)} for code, share in selection.alternatives]
+                cause += [others, selection.main_injury]
+            if not rows and certificate.key:  # A record with no lines still gets a row, unless it is void.
+                rows, answers = [[certificate.key, None, certificate.sex, certificate.age, "", ""]], [_NO_ANSWER]
+        if source.purpose == "selection":
+            yield from ([*cells, *cause] for cells in rows)
+        elif source.layout == "certificates":
             named = dict(zip([LINE_NAMES[(line.number or 0) - 1] for line in certificate.lines], answers, strict=True))
             yield [
                 *rows[0],
@@ -99,14 +123,15 @@ def _rows(source: Source, coded: Iterable[CodedCertificate], format: str) -> Ite
                 "; ".join(f"{name}: {answer.review}" for name, answer in named.items() if answer.doubts),
                 *(" ".join(named[name].codes) if name in named else "" for name in line_names),
                 *(_details([({"line": name}, answer) for name, answer in named.items()]) if is_detailed else ()),
+                *cause,
             ]
-            continue
-        if source.layout == "aligned":  # A line has a row for each of its codes.
-            answers = [answer for answer, repeats in zip(answers, rows, strict=True) for _ in repeats]
-            rows = chain.from_iterable(rows)
-        for cells, answer in zip(rows, answers):  # noqa: B905
-            row = [*cells, " ".join(answer.codes), shown(answer.confidence), answer.review if answer.doubts else ""]
-            yield [*row, *_details([({}, answer)])] if is_detailed else row
+        else:
+            if source.layout == "aligned":  # A line has a row for each of its codes.
+                answers = [answer for answer, repeats in zip(answers, rows, strict=True) for _ in repeats]
+                rows = chain.from_iterable(rows)
+            for cells, answer in zip(rows, answers):  # noqa: B905
+                row = [*cells, " ".join(answer.codes), shown(answer.confidence), answer.review if answer.doubts else ""]
+                yield [*row, *_details([({}, answer)]), *cause] if is_detailed else row + cause
 
 
 def _details(answers: list[tuple[dict[str, str], CodedLine]]) -> tuple[object, object]:

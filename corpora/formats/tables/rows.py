@@ -1,5 +1,6 @@
 """A table's rows as certificates, whether it has a row a line or a row a certificate."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, count, groupby, islice, repeat
 from operator import itemgetter
@@ -9,9 +10,11 @@ from icdseq.corpora.errors import row_error
 from icdseq.corpora.formats.options import MAX_CERTIFICATE, ReadOptions
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Layout, Purpose, Source, Table, first_known, with_unique_keys
 from icdseq.corpora.formats.tables import cells, columns
-from icdseq.corpora.formats.tables.blocks import NO_FACTS, blocks, read_ident
+from icdseq.corpora.formats.tables.blocks import NO_FACTS, Block, blocks, read_ident
 from icdseq.corpora.records import LINE_NAMES, PART_II, Certificate
 from icdseq.corpora.text import plain
+
+_NO_VALUE = re.compile("|".join([*map(re.escape, cells.MISSING), r"#[A-Z/0]+[!?]"]))  # or a spreadsheet's error
 
 
 def table_source(table: Table, options: ReadOptions, purpose: Purpose) -> Source:
@@ -82,7 +85,8 @@ def _row_certificates(
         facts = block.facts(purpose)
         by_line = [block.lines(name, keys, [columns.LINE_ROLES[name]] * len(keys), facts, lang) for name in names]
         for key, known, row, *lines in zip(keys, facts, block.rows, *by_line, strict=True):
-            yield Certificate._make(([line for line in lines if line.codes or line.text.strip()], key, *known, [row]))
+            lines = [line for line in lines if line.codes or line.text.strip()]
+            yield Certificate._make((lines, key, *known, None, [row]))
 
 
 def _line_rows(
@@ -92,12 +96,15 @@ def _line_rows(
     is_exchange = layout in (*CLEF_LAYOUTS, "iris")
     needs_keys = is_exchange or purpose in ("selection", "causes")
     ident = read_ident(table.ident, "year" in roles, purpose, table.notes) if table.ident and is_exchange else {}
+    has_years = None
     for block in blocks(table, roles):
         keys, facts, numbers = block.keys(), block.facts(purpose), block.read("line", cells.read_line_number)
         if ident:
             own, facts = facts, list(map(ident.get, keys, repeat(NO_FACTS)))
             if own.count(NO_FACTS) < len(own):
                 facts = list(map(first_known, zip(own, facts, strict=True)))
+        if purpose == "selection":
+            has_years = _check_keys(block, has_years)
         for key, number, row in zip(keys, numbers, block.numbers, strict=True) if needs_keys else ():
             if number is None or not key:
                 raise row_error(table.name, row, "the certificate or the line number is missing")
@@ -108,6 +115,18 @@ def _line_rows(
         yield zip(groups, lines, facts, block.rows, strict=True)
 
 
+def _check_keys(block: Block, has_years: bool | None) -> bool | None:
+    """A row that has lost its identifier or its year would be missing from its certificate."""
+    identifiers, years = block.column(block.roles.get("certificate")), block.column(block.roles.get("year"))
+    for row, identifier, year in zip(block.numbers, identifiers, years, strict=True):
+        has_year = bool(cells.read_year(year))
+        has_years = has_year if has_years is None else has_years
+        if has_year != has_years or _NO_VALUE.fullmatch(identifier):
+            advice = "give the certificate's key, and its year if it has one, on every row"
+            raise row_error(block.table.name, row, advice)
+    return has_years
+
+
 def _grouped_by_key(name: str, blocks: Iterator[Iterator[Any]], is_limited: bool) -> Iterator[Certificate]:
     most = MAX_CERTIFICATE + 1 if is_limited else None
     for _, group in groupby(chain.from_iterable(blocks), itemgetter(0)):
@@ -115,4 +134,4 @@ def _grouped_by_key(name: str, blocks: Iterator[Iterator[Any]], is_limited: bool
         if len(lines) == most:
             advice = "if that column is not a certificate's key, give --column certificate="
             raise row_error(name, lines[-1].row, f"a certificate has more than {MAX_CERTIFICATE:,} lines; {advice}")
-        yield tuple.__new__(Certificate, (lines, lines[0].certificate, *first_known(facts), own))
+        yield tuple.__new__(Certificate, (lines, lines[0].certificate, *first_known(facts), None, own))
