@@ -40,7 +40,8 @@ def _icdseq(
 def _application(wanted: str) -> typer.Typer:
     """Only the wanted command is set up, because all of them would take a fifth of a cold start."""
     # A traceback with local variables would print certificate text.
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    # Its rich help would show a flag as if it took a value.
+    app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_icdseq)
     for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
         module = import_module(f"icdseq.commands.{_COMMANDS[name]}")

@@ -10,9 +10,11 @@ from icdseq.commands import options
 from icdseq.commands.terminal import say
 from icdseq.corpora import formats
 from icdseq.corpora.atomic import STANDARD, check_output
+from icdseq.datasets import has_text
+from icdseq.mortality.practice import in_2019, is_valid_underlying
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.repair import repair
-from icdseq.scoring import has_text, official_causes, read_reference
+from icdseq.scoring import official_causes, read_reference
 from icdseq.selector import Selector, usual_practice
 
 
@@ -32,7 +34,7 @@ def audit(
     coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, threads=threads)
     reading = options.read_options(lang or coder.language, columns, encoding=encoding)
     corpus = read_reference(source, reading)
-    official = official_causes(source, corpus, reading)
+    official = official_causes(source, corpus, reading, say)
     has_lines = has_text(corpus) or not official
     conflicts = _beside(output, "conflicts") if has_lines else None
     causes = (_beside(output, "causes") if has_lines else output) if official else None
@@ -47,8 +49,9 @@ def audit(
     elif official:
         from icdseq.eval.causes import SuspectCause, audit_causes
 
-        selections = Selector.load(models, threads).select(official, practice or usual_practice(corpus.layout))
-        suspects = audit_causes(official, selections)
+        own = practice or usual_practice(corpus.layout)
+        selections = Selector.load(models, threads).select(official, own)
+        suspects = audit_causes(official, selections, lambda cause: is_valid_underlying(cause, own), in_2019)
         formats.write_table(causes, SuspectCause._fields, suspects, format, corpus.files)
         say(f"{len(suspects):,} of {len(official):,} official causes are disputed" + f"; wrote {causes}" * bool(causes))
 

@@ -17,7 +17,7 @@ from icdseq.corpora.records import CodedLine, language, with_answers
 
 
 def code(
-    texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="Lines to code.")] = None,
+    texts: Annotated[list[str] | None, Argument(metavar="TEXT", hidden=True)] = None,
     source: Annotated[Path | None, Option("--input", help="A file or folder to code; - is standard input.")] = None,
     output: options.Output = None,
     format: options.Format = None,
@@ -38,7 +38,7 @@ def code(
     beam: Annotated[int, Option(min=1, help="The width of the search; 1 is greedy.")] = 1,
     threads: options.Threads = None,
 ) -> None:
-    """Code lines or a file."""
+    """Code each TEXT as a line, or a file."""
     if bool(texts) == bool(source):
         raise IcdseqError('give either lines, as in icdseq code "IDM, HTA", or a file with --input (- for a pipe)')
     reading = options.read_options(lang, columns, input_format, code_separator, encoding)

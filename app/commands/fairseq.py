@@ -18,7 +18,7 @@ from icdseq.datasets import read_dataset
 from icdseq.preprocessing.levels import Level
 from icdseq.preprocessing.reference import reference_entries
 
-app = Typer(help="Exchange data with fairseq, or run it as a baseline.", no_args_is_help=True)
+app = Typer(help="Exchange data with fairseq, or run it as a baseline.", no_args_is_help=True, rich_markup_mode=None)
 Programs = Annotated[Path, Option(help="The folder that holds fairseq-train and its siblings.")]
 Out = Annotated[Path, Option(help="A new folder to write.")]
 PROGRAMS = Path(".fairseq/bin")

@@ -22,14 +22,18 @@ class Unit(StrEnum):
 
 Lang = Annotated[str | None, Option(help="The text's language, such as fr.", show_default=False)]
 Langs = Annotated[
-    list[str] | None, Option("--lang", help="The language. Repeat it for several, in the order of --data.")
+    list[str] | None,
+    Option("--lang", metavar="<str>", help="The language. Repeat it for several, in the order of --data."),
 ]
 Models = Annotated[
-    list[Path] | None, Option("--model", help="A model folder; several make an ensemble.", show_default="bundled")
+    list[Path] | None,
+    Option("--model", metavar="<path>", help="A model folder; several make an ensemble.", show_default="bundled"),
 ]
-Data = Annotated[list[Path] | None, Option("--data", help="A coded file or folder. Repeat it for several.")]
+Data = Annotated[
+    list[Path] | None, Option("--data", metavar="<path>", help="A coded file or folder. Repeat it for several.")
+]
 Dictionaries = Annotated[
-    list[Path] | None, Option("--dictionary", help="Terms with their codes. Repeat it for several.")
+    list[Path] | None, Option("--dictionary", metavar="<path>", help="Terms with their codes. Repeat it for several.")
 ]
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="ROLE=NAME", help="Name a column, such as text=cause.")

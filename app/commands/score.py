@@ -12,8 +12,10 @@ from icdseq.commands import options
 from icdseq.commands.terminal import print_table, say, say_if_unreachable
 from icdseq.corpora.atomic import check_output
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats import Corpus, ReadOptions, read_selected
-from icdseq.scoring import compare_causes, has_text, official_causes, pair_run, read_reference
+from icdseq.corpora.formats import Corpus, ReadOptions, read_causes, read_selected
+from icdseq.corpora.formats.exchange.fairseq import is_generated
+from icdseq.datasets import has_text
+from icdseq.scoring import compare_causes, official_causes, pair_run, read_reference
 from icdseq.selector import Selector, usual_practice
 
 if TYPE_CHECKING:
@@ -35,10 +37,17 @@ def score(
     from icdseq.eval import metrics, significance
 
     reading, results = options.read_options(lang, columns), _Results()
-    corpus = _reference(reference, replace(reading, encoding=encoding))
-    official = official_causes(reference, corpus, replace(reading, encoding=encoding)) if run.is_file() else []
-    causes, has_lines = read_selected(run, reading) if official else ({}, True)
-    if not causes or (has_lines and has_text(corpus)):
+    own_reading = replace(reading, encoding=encoding)
+    causes, has_lines = read_selected(run, reading) if run.is_file() and not is_generated(run) else ({}, True)
+    if has_lines:
+        corpus = _reference(reference, own_reading)
+        official = official_causes(reference, corpus, own_reading, say) if causes else []
+        has_lines = has_text(corpus) or not official
+    else:
+        official = read_causes(reference, own_reading, part="test").certificates
+        if not official:
+            raise IcdseqError(f"{reference}: no certificate has an underlying cause to score against")
+    if has_lines:
         pairing = pair_run(corpus, run, reading)
         scores = metrics.score(pairing, unit or corpus.unit)
         if against:
@@ -48,7 +57,7 @@ def score(
             results.add_lines(scores, {}, [])
     elif against:
         raise IcdseqError("--against compares the codes of lines, and this run has only underlying causes")
-    if causes:
+    if official:
         results.add_causes(compare_causes(official, causes), {}, [])
     results.show(as_json)
 
@@ -79,7 +88,7 @@ def evaluate(
     reading = options.read_options(lang or coder.language, columns, encoding=encoding)
     corpus, results, lines, causes = _reference(data, reading), _Results(), "", ""
     check_output(report, [*corpus.files, *coder.files])
-    official = official_causes(data, corpus, reading)
+    official = official_causes(data, corpus, reading, say)
     if has_text(corpus) or not official:
         say_if_unreachable(coder)
         answers = coder.code(corpus.lines)

@@ -68,7 +68,8 @@ def train(
             if facts["held_out"]
             else ""
         )
-        say(f"wrote the selector to {out} after {facts['seconds']} s{right}")
+        practice_name = next(iter(SELECTOR.read_manifest(out)["calibrations"]))
+        say(f"wrote the selector, for practice {practice_name}, to {out} after {facts['seconds']} s{right}")
     if is_first_process and LINE_MODEL.is_in(out):
         facts = LINE_MODEL.read_manifest(out)["training"]
         if facts["unaligned_codes"]:

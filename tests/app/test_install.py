@@ -17,6 +17,12 @@ def test_version_and_help(command):
     assert all(f" {name} " in listed for name in ("code", "train", "evaluate", "serve", "fairseq", "--version"))
 
 
+@pytest.mark.parametrize("name", ["code", "select", "train", "evaluate", "serve"])
+def test_help_shows_no_python_types(in_process, name):
+    shown = in_process(name, "--help").out
+    assert "--help" in shown and "<bool>" not in shown and "list[" not in shown
+
+
 def test_coding_training_and_serving_leave_no_telemetry_or_other_trace(root, tmp_path):
     (home := tmp_path / "home").mkdir()
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
