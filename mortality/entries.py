@@ -34,7 +34,9 @@ class Entry:
         self.in_2019 = nearest = in_2019(code)
         self.causation = causation(code, practice)
         self.linkage = linkage(code, practice)
-        self.is_passed_over = nearest in group(f"passed-over-{practice}") or not is_known(category(code))
+        self.is_passed_over = nearest in group(f"passed-over-{practice}") or not (
+            is_known(code) or is_known(category(code))
+        )
         self.is_ill_defined = self.is_passed_over or is_ill_defined(code)
         self.is_trivial = is_trivial(code)
         self.is_injury = nearest in group("injuries") or nearest in group("intoxication")

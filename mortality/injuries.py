@@ -1,5 +1,6 @@
 """Injuries and poisoning: the external cause, several drugs, and the main injury."""
 
+from icdseq.corpora.icd import Codes
 from icdseq.corpora.records import Manner
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.practice import in_2019
@@ -8,12 +9,26 @@ from icdseq.mortality.ranges import code_table, first_row, group
 # The columns of external-causes.tsv. WHO takes an injury of unstated intent as an accident.
 _ACCIDENT = 1
 _INTENTS: dict[Manner | None, int] = {Manner.SUICIDE: 2, Manner.HOMICIDE: 3, Manner.UNDETERMINED: 4}
+_OF_INTENT: dict[Manner | None, Codes] = {
+    Manner.ACCIDENT: Codes("V01-X59 Y40-Y86 Y88"),
+    Manner.SUICIDE: Codes("X60-X84 Y870"),
+    Manner.HOMICIDE: Codes("X85-Y09 Y35 Y871 Y890"),
+    Manner.UNDETERMINED: Codes("A00-R99 U00-U99 Y10-Y34 Y872 Y899"),
+}
 _POISONING_INTENTS = {"X4": _ACCIDENT, "X6": _INTENTS[Manner.SUICIDE], "Y1": _INTENTS[Manner.UNDETERMINED]}
 
 
 def external_cause(injury: str, manner: Manner | None) -> str:
     """The external cause that an injury implies when the certificate gives none."""
     return _row("external-causes", injury)[_INTENTS.get(manner, _ACCIDENT)]
+
+
+def fits_manner(cause: str, manner: Manner | None) -> bool:
+    """A violent manner needs an external cause of that intent, and a natural one rules out suicide and assault."""
+    cause = in_2019(cause)
+    if manner == Manner.NATURAL:
+        return not any(cause in _OF_INTENT[intent] for intent in (Manner.SUICIDE, Manner.HOMICIDE))
+    return manner not in _OF_INTENT or cause in _OF_INTENT[manner]
 
 
 def several_drugs(cause: str, conditions: Conditions) -> str:

@@ -239,3 +239,15 @@ def test_any_codes_give_a_cause_that_the_reason_ends_on(practice, with_unknown_c
         assert 0 <= derivation.start < count and 0 <= derivation.tentative < count
         assert with_unknown_codes or is_valid_underlying(derivation.cause, practice), conditions
         assert main_injury(conditions, derivation.cause) in ["", *(code for line in lines for code in line)]
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [("I509/O903", "O903"), ("N179/O721", "O721"), ("I619/O141", "O141"), ("A419/O034", "O030"), ("R571/O069", "O066")],
+)
+def test_a_direct_obstetric_cause_is_kept_under_its_acute_complication(written, cause):
+    assert select(certificate(written, sex=FEMALE, age=30, pregnancy=Pregnancy.YES), Practice.WHO).cause == cause
+
+
+def test_codes_added_for_covid_19_are_conditions():
+    assert [select(certificate(f"I409/{code}"), Practice.WHO).cause for code in ("U109", "U129")] == ["U109", "U129"]
