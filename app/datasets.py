@@ -61,6 +61,10 @@ def read_dataset(
     return found
 
 
+def has_text(corpus: formats.Corpus) -> bool:
+    return any(line.text.strip() for line in corpus.lines)
+
+
 def read_official_causes(
     data: Paths, languages: Sequence[str], options: formats.ReadOptions, say: Say
 ) -> formats.Corpus:
@@ -68,7 +72,13 @@ def read_official_causes(
     found = formats.Corpus()
     used: set[Path] = set()
     for path, lang in _with_languages(as_paths(data), languages):
-        corpus = formats.read_causes(path, replace(options, lang=lang))
+        try:
+            corpus = formats.read_causes(path, replace(options, lang=lang))
+        except IcdseqError as error:
+            if not has_text(formats.read_corpus(path, replace(options, lang=lang))):
+                raise
+            say(f"the underlying causes were left out: {error}")  # The lines can still be learnt.
+            continue
         files = {file.resolve() for file in corpus.files}
         usable = [each for each in corpus.certificates if is_selectable(conditions_of(each))]
         if usable and not files <= used:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import Certificate
+from icdseq.corpora.records import Certificate, lines_of
+from icdseq.datasets import Say, has_text
 
 if TYPE_CHECKING:
     from icdseq.eval.causes import CauseScores
@@ -21,14 +22,22 @@ def read_reference(path: str | Path, options: formats.ReadOptions) -> formats.Co
     return corpus
 
 
-def official_causes(path: Path, reference: formats.Corpus, options: formats.ReadOptions) -> list[Certificate]:
-    """The reference's certificates that have a cause, read again as selection takes them."""
-    has_causes = any(certificate.underlying for certificate in reference.certificates)
-    return formats.read_causes(path, options, part="test").certificates if has_causes else []
-
-
-def has_text(reference: formats.Corpus) -> bool:
-    return any(line.text.strip() for line in reference.lines)
+def official_causes(path: Path, reference: formats.Corpus, options: formats.ReadOptions, say: Say) -> list[Certificate]:
+    """The reference's certificates that have a cause and codes, read again as selection takes them."""
+    if not any(certificate.underlying for certificate in reference.certificates):
+        return []
+    try:
+        if not path.is_file() and not path.is_dir():
+            raise IcdseqError("a pipe can be read only once, so give a file")
+        official = formats.read_causes(path, options, part="test").certificates
+        if not any(line.codes for line in lines_of(official)):
+            raise IcdseqError(f"{path}: give codes by `line`, or as codes_Ia to codes_II")
+    except IcdseqError as error:
+        if not has_text(reference):
+            raise
+        say(f"the underlying causes were left out: {error}")  # The lines can still be scored.
+        return []
+    return official
 
 
 def compare_causes(official: list[Certificate], run: dict[str, str]) -> CauseScores:

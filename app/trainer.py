@@ -54,7 +54,9 @@ def train(
     dataset = read_dataset(data if has_text else (), dictionary, languages, options, say)
     learns_lines = bool(dataset.lines or dataset.dictionary) or not has_data
     if not learns_lines and not certificates:
-        raise IcdseqError("the data holds no coded line, and no certificate with codes and an `underlying` cause")
+        raise IcdseqError(
+            "the data holds no coded line, and no file of certificates with codes and an `underlying` cause"
+        )
     if as_paths(dev) and not learns_lines:
         raise IcdseqError("--dev tunes the line model, and the data has no text; the selector holds out its own")
     tuning = _read_tuning(dev, dataset, languages, options, say)

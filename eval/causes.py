@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.plausibility import objection
 from icdseq.corpora.records import LINE_NAMES, Certificate, Selection
 from icdseq.eval.counting import Counts, ratio
@@ -83,15 +84,24 @@ class SuspectCause(NamedTuple):
     reason: str
 
 
-def audit_causes(certificates: Sequence[Certificate], selections: Sequence[Selection]) -> list[SuspectCause]:
-    """The official causes that the selector disputes or that the person cannot have, the most suspect first."""
+def audit_causes(
+    certificates: Sequence[Certificate],
+    selections: Sequence[Selection],
+    is_valid: Callable[[str], bool] = bool,
+    edition: Callable[[str], str] = str,
+) -> list[SuspectCause]:
+    """The official causes that cannot be right or that the selector disputes, the most suspect first.
+
+    `edition` gives the spellings of one cause, such as I48 and I489, a common form.
+    """
     suspects = []
     for certificate, selection in zip(certificates, selections, strict=True):
         official = certificate.underlying
-        impossible = official and objection(official, certificate.sex, certificate.age)
+        impossible = objection(official, certificate.sex, certificate.age)
+        impossible = impossible or (None if is_valid(official) else Doubt(ReviewReason.INVALID_CAUSE, official))
         if impossible:
             suspicion, reason = 1.0, str(impossible)
-        elif official and not official.startswith(selection.cause):  # A further digit, as in X959, is no dispute.
+        elif selection.cause and edition(official) != edition(selection.cause):
             suspicion, reason = (
                 selection.confidence * (1 - dict(selection.alternatives).get(official, 0)),
                 selection.reason,

@@ -9,10 +9,22 @@ from itertools import batched, chain, filterfalse
 
 from icdseq.corpora.arrays import numbered
 from icdseq.corpora.doubts import Doubt, ReviewReason
+from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.icd import parse_code
 from icdseq.corpora.plausibility import objection
-from icdseq.corpora.records import LINE_NAMES, PART_II, AlternativeCause, Certificate, Selection
+from icdseq.corpora.records import (
+    FEMALE,
+    LINE_NAMES,
+    MALE,
+    PART_II,
+    AlternativeCause,
+    Certificate,
+    Manner,
+    Pregnancy,
+    Selection,
+)
 from icdseq.mortality.conditions import Conditions
+from icdseq.mortality.injuries import fits_manner
 from icdseq.mortality.practice import Practice, in_2019, in_edition, is_known, is_valid_underlying
 from icdseq.mortality.selection import Derivation, main_injury, select
 from icdseq.seq2seq.underlying.model import SelectorModel
@@ -24,6 +36,8 @@ _FAMILIAR_CODES = 20  # IJE holds no more, and no confidence was fitted on longe
 _LEAST_ALTERNATIVE = 0.001
 _CHUNK = 5_000  # certificates
 
+_MANNERS, _PREGNANCIES = {None, *Manner}, {None, *Pregnancy}
+
 type Causes = list[tuple[str, float]]
 
 
@@ -34,7 +48,17 @@ def conditions_of(certificate: Certificate) -> Conditions:
         if line.codes:
             number = min(place, PART_II - 1) if line.number is None else min(max(line.number, 1), PART_II)
             lines[number - 1] += tuple(map(parse_code, line.codes))
-    return Conditions(tuple(lines), certificate.sex, certificate.age, certificate.manner, certificate.pregnancy)
+    _, _, sex, age, manner, pregnancy, *_ = certificate
+    for line in certificate.lines if sex is None or age is None else ():
+        sex, age = line.sex if sex is None else sex, line.age if age is None else age
+    if isinstance(sex, str) or isinstance(age, str) or manner not in _MANNERS or pregnancy not in _PREGNANCIES:
+        raise IcdseqError(
+            f"sex is 1 or 2, age is in years, manner is {', '.join(Manner)}, and pregnancy is {', '.join(Pregnancy)}"
+        )
+    # 9 and NaN are what tables have for unknown.
+    return Conditions(
+        tuple(lines), sex if sex in (MALE, FEMALE) else None, age if age == age else None, manner, pregnancy
+    )
 
 
 def in_practice(conditions: Conditions, practice: Practice) -> Conditions:
@@ -107,6 +131,8 @@ def _selection(
         doubts.append(Doubt(ReviewReason.INVALID_CAUSE, cause))
     if impossible := objection(cause, conditions.sex, conditions.age):
         doubts.append(impossible)
+    if conditions.manner and not fits_manner(cause, conditions.manner):
+        doubts.append(Doubt(ReviewReason.AGAINST_MANNER, cause))
     if len(codes) > _FAMILIAR_CODES:
         doubts.append(Doubt(ReviewReason.MANY_CODES, str(_FAMILIAR_CODES)))
     if confidence < threshold:

@@ -54,9 +54,11 @@ class SelectorModel:
 
 
 def completed(code: str) -> str:
-    """A bare category as its unspecified subdivision, C349 for C34, unless some edition has it bare."""
+    """The code as WHO publishes it: C349 for a bare C34, and I489 for a national I4891. Places of occurrence stay."""
     whole = in_2019(code)
-    return whole if whole == f"{code}9" and not is_valid_underlying(code, Practice.WHO) else code
+    if whole == f"{code}9":
+        return code if is_valid_underlying(code, Practice.WHO) else whole
+    return whole if code.startswith(whole) and not (len(code) == 4 and "W" < code < "Y35") else code
 
 
 def pack(model: SelectorModel) -> dict[str, bytes]:

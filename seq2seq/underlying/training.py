@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -27,6 +28,8 @@ _BATCH = 256
 _RATE, _PARTS_RATE, _FINE_TUNING_SHARE = 0.002, 0.01, 0.1
 _WEIGHT_DECAY = 0.3
 _MOST_HELD_OUT, _RELIABLE_HELD_OUT = 4000, 200  # for each practice
+_SURE = 0.9
+_BASE_VOTES = 20  # The base's calibration counts for as many sure and right certificates.
 _QUANTISATION_SAMPLES = 2000
 
 
@@ -127,6 +130,7 @@ def _rank(model: SelectorModel, certificates: Sequence[Conditions], practice: Pr
 def _calibrated(model: SelectorModel, held_out: Sequence[Source], base: SelectorModel | None) -> SelectorModel:
     calibrations: dict[Practice, Sequence[float]] = dict(model.calibrations)
     right: list[bool] = []
+    sure: list[bool] = []
     for source in held_out:
         if source.certificates:
             ranking = _rank(model, source.certificates, source.practice)
@@ -135,9 +139,11 @@ def _calibrated(model: SelectorModel, held_out: Sequence[Source], base: Selector
             ]
             calibrations[source.practice] = fit(ranking.predictors, np.array(hits))
             right += hits
-    if base and len(right) < _RELIABLE_HELD_OUT:
-        calibrations = {practice: base.calibrations[practice] for practice in calibrations}
-    facts = {"held_out": len(right), "held_out_accuracy": round(sum(right) / len(right), 4) if right else None}
+            sure += compress(hits, ranking.confidences[:, 0] >= _SURE)
     # By the rule of succession, n certificates cannot vouch for more than (n + 1) / (n + 2).
     highest = base.highest_confidence if base else (len(right) + 1) / (len(right) + 2)
+    if base and len(right) < _RELIABLE_HELD_OUT:  # Too few to fit by, but enough to show that the office differs.
+        calibrations = {practice: base.calibrations[practice] for practice in calibrations}
+        highest = min(highest, (sum(sure) + _BASE_VOTES) / (len(sure) + _BASE_VOTES))
+    facts = {"held_out": len(right), "held_out_accuracy": round(sum(right) / len(right), 4) if right else None}
     return replace(model, calibrations=calibrations, highest_confidence=highest, training={**model.training, **facts})

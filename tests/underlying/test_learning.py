@@ -62,6 +62,11 @@ def test_a_few_certificates_leave_the_bundled_selector_nearly_as_it_was(tmp_path
     assert sum(one.cause == other.cause for one, other in zip(before, after, strict=True)) > 285
 
 
+def test_a_few_certificates_that_contradict_the_selector_stop_it_accepting(office, tmp_path):
+    icdseq.train(tmp_path / "model", data=office / "test.tsv", epochs=1)
+    assert all(each.review for each in Selector.load(tmp_path / "model").select(random_certificates(50, CODES)))
+
+
 def test_the_bundled_model_stands_in_for_a_missing_part(office, toy_model):
     assert sorted(path.name for path in (office / "model").iterdir()) == sorted(folder.SELECTOR.files)
     assert Coder.load(office / "model").code(["IDM"], "fr")[0].codes == ("I219",)
@@ -136,6 +141,24 @@ def test_score_evaluate_and_audit_take_causes(in_process, tmp_path):
         ("3", "Ia C787; Ib C189", "C189"),
         ("4", "Ia J189; Ib C349", "C349"),
     }
+
+
+def test_audit_lists_an_invalid_cause_and_not_another_edition(in_process, tmp_path):
+    write_table(tmp_path / "in.tsv", HEADER, [[1, "C798", "", "", "C798"], [2, "I489", "", "", "I48"]])
+    found = csv.DictReader(in_process("audit", "--input", "in.tsv").out.splitlines(), delimiter="\t")
+    assert [row["reason"] for row in found] == ["C798 is not valid as an underlying cause"]
+
+
+def test_causes_that_cannot_be_read_are_named_and_the_lines_still_scored(in_process, tmp_path):
+    (tmp_path / "in.csv").write_text("certificate,text,codes,underlying\n1,stroke,I64,I64\n")
+    done = in_process("evaluate", "--lang", "en", "--data", "in.csv", "--json")
+    assert "causes were left out" in done.err and "underlying" not in json.loads(done.out)
+
+
+def test_a_reference_needs_only_keys_and_causes_and_a_run_with_no_cause_scores_nothing(in_process, tmp_path):
+    (tmp_path / "official.csv").write_text("certificate,underlying\n1,I64\n")
+    (tmp_path / "run.csv").write_text("certificate,line,codes,predicted_underlying\n1,1,I64,\n")
+    assert json.loads(in_process("score", "official.csv", "run.csv", "--json").out)["underlying"]["missing"] == 1
 
 
 def test_a_carried_official_cause_is_not_scored_as_a_prediction(in_process, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from icdseq import Certificate, IcdseqError, Line, Manner, Pregnancy, Selector
 from icdseq.corpora import icd
 from icdseq.corpora.plausibility import objection
-from icdseq.mortality.practice import Practice, is_valid_underlying
+from icdseq.mortality.practice import Practice, in_2019, is_valid_underlying
 from icdseq.mortality.selection import select
 from icdseq.seq2seq.model import folder
 from icdseq.seq2seq.underlying import model
@@ -88,6 +88,36 @@ def test_an_external_cause_comes_with_its_main_injury(selector):
     assert (found.cause, found.main_injury) == ("X95", "S069")
 
 
+@pytest.mark.parametrize(
+    ("written", "manner", "fits"),
+    [
+        ("T401 / X42", "suicide", False),
+        ("T71 / X70", "accident", False),
+        ("I219", "homicide", False),
+        ("T71 / X70", "suicide", True),
+    ],
+)
+def test_a_cause_at_odds_with_the_manner_goes_to_review(selector, written, manner, fits):
+    (found,) = selector.select([certificate(written, manner=Manner(manner))])
+    assert ("at odds with the manner" not in found.review) == fits
+
+
+@pytest.mark.parametrize(("written", "cause"), [("I109", "I10"), ("C619", "C61"), ("I4891", "I489"), ("W199", "W199")])
+def test_a_national_code_is_published_as_whos(selector, written, cause):
+    assert selector.select([certificate(written)])[0].cause == cause
+
+
+def test_sex_and_age_may_be_on_the_lines_or_unknown_but_not_words(selector):
+    on_line = Certificate([Line("", ("C61",), sex=2, age=70)])
+    assert [each.review for each in selector.select([on_line, certificate("C61", sex=9, age=float("nan"))])] == [
+        "C61 is impossible for the sex",
+        "",
+    ]
+    for facts in {"sex": "F"}, {"manner": "Suicide"}, {"pregnancy": True}:
+        with pytest.raises(IcdseqError, match="sex is 1 or 2"):
+            selector.select([certificate("C61", **facts)])
+
+
 def test_pregnancy_makes_a_death_maternal(selector):
     woman = certificate("I269 / I802", sex=2, age=30)
     plain, pregnant = selector.select([woman, woman._replace(pregnancy=Pregnancy.YES)])
@@ -99,7 +129,7 @@ def test_the_reason_names_both_answers_when_the_network_overrules(selector, hard
     for given, found in zip(hard, selector.select(hard), strict=True):
         steps = select(conditions_of(given), Practice.WHO)
         assert found.reason.startswith(found.cause) and found.reason.endswith(steps.reason())
-        assert ("overrules" in found.reason) == (found.cause != steps.cause)
+        assert ("overrules" in found.reason) == (in_2019(found.cause) != in_2019(steps.cause))
         overruled += found.cause != steps.cause
     assert 0 < overruled < len(hard) / 3
 

@@ -38,6 +38,13 @@ def decide(db: Connection, batch: int, request: DecisionRequest) -> Outcome:
     )
     # The coder has seen the sex and age of one line only.
     fitting = [row for row in equal if not any(objection(code, row["sex"], row["age"]) for code in codes)]
+    # A code that was dropped as impossible for this person stays for those who can have it.
+    impossible = [
+        code
+        for code in lines.model_answer(line).codes
+        if code not in codes and objection(code, line["sex"], line["age"])
+    ]
+    fitting = [row for row in fitting if all(objection(code, row["sex"], row["age"]) for code in impossible)]
     values = [batch, request.position, " ".join(codes), now(), request.equal_lines]
     statement = "INSERT INTO decisions (batch, position, codes, made_at, for_equal_lines) VALUES (?, ?, ?, ?, ?)"
     decision = inserted(db, statement, values)
