@@ -11,12 +11,14 @@ from icdseq.corpora.formats.options import FORMATS, TABLE_FORMATS, ReadOptions
 from icdseq.corpora.formats.reading import open_frame, open_texts
 from icdseq.corpora.formats.selection import open_coded, open_coded_frame, read_selected
 from icdseq.corpora.formats.source import MissingColumn, Source
+from icdseq.corpora.formats.tables.columnar import Columnar, open_columnar
 from icdseq.corpora.formats.tables.results import coded_frame
 from icdseq.corpora.formats.writing import Written, write_coded, write_table
 
 __all__ = [
     "FORMATS",
     "TABLE_FORMATS",
+    "Columnar",
     "Corpus",
     "MissingColumn",
     "ReadOptions",
@@ -26,6 +28,7 @@ __all__ = [
     "count_lines",
     "open_coded",
     "open_coded_frame",
+    "open_columnar",
     "open_frame",
     "open_input",
     "open_texts",

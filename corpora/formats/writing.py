@@ -1,6 +1,6 @@
 """Write coded certificates, or any table, in the format that the user asked for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -65,7 +65,12 @@ def write_coded(
 
 
 def write_table(
-    output: Path | None, header: Sequence[str], rows: Rows, format: str | None = None, inputs: Sequence[Path] = ()
+    output: Path | None,
+    header: Sequence[str],
+    rows: Rows,
+    format: str | None = None,
+    inputs: Sequence[Path] = (),
+    types: Mapping[int, str] | None = None,
 ) -> None:
     """Write atomically, for no reader that `inputs` do not have. None or "-" is standard output; the default is TSV."""
     output = output or STANDARD
@@ -73,7 +78,7 @@ def write_table(
     if format not in TABLE_FORMATS:
         raise IcdseqError(f"{output}: a table is written as {', '.join(TABLE_FORMATS)}")
     with open_output(output, inputs) as file:
-        write_rows(file, format, header, rows, {})
+        write_rows(file, format, header, rows, types or {})
 
 
 def _named_format(output: Path, asked: str | None) -> str | None:
