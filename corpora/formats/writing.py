@@ -37,7 +37,7 @@ def write_coded(
     format = _output_format(source, output, format)
     files = [] if output == STANDARD else [output]
     if files and format in _WITH_REVIEW_TABLE and (output.is_file() or not output.exists()):
-        files.append(output.with_name(output.stem + REVIEW_SUFFIX))
+        files.append(_review_table(output))
     for path in files or [output]:
         check_output(path, [*source.files, *protected])
     with (
@@ -79,6 +79,14 @@ def write_table(
         raise IcdseqError(f"{output}: a table is written as {', '.join(TABLE_FORMATS)}")
     with open_output(output, inputs) as file:
         write_rows(file, format, header, rows, types or {})
+
+
+def _review_table(output: Path) -> Path:
+    """Outputs that differ only in their suffix would share one, and the later would replace the earlier's."""
+    table = output.with_name(output.stem + REVIEW_SUFFIX)
+    if table.exists() and not output.exists() and any(path.stem == output.stem for path in output.parent.iterdir()):
+        raise IcdseqError(f"{table}: belongs to another output, so it is not replaced; choose another name")
+    return table
 
 
 def _named_format(output: Path, asked: str | None) -> str | None:

@@ -140,3 +140,11 @@ def test_an_iris_workbook_is_spooled_where_a_later_run_clears_it(tmp_path, monke
     monkeypatch.setattr(openpyxl.worksheet._writer.WorksheetWriter, "cleanup", lambda sheet: spooled.append(sheet.out))
     code_file(tmp_path / "in.xlsx", tmp_path / "MedCod.xlsx")
     assert [".icdseq-" in path for path in spooled] == [True]
+
+
+def test_the_review_table_of_another_output_is_kept(source, tmp_path):
+    review = code_file(source, tmp_path / "MedCod.csv").files[1]
+    before = review.stat().st_mtime_ns, review.read_bytes()
+    with pytest.raises(IcdseqError, match=r"MedCod\.review\.csv: belongs to another output"):
+        code_file(source, tmp_path / "MedCod.xlsx")
+    assert (review.stat().st_mtime_ns, review.read_bytes()) == before
