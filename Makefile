@@ -43,14 +43,11 @@ FAIRSEQ_NEEDS = $(if $(IS_FAIRSEQ),.venv/has-train fairseq)
 .PHONY: demo test lint typecheck train submit evaluate bundled bundled-lines bundled-selector fairseq bench
 
 demo: .venv/has-coding
-	@$(ICDSEQ) code --lang fr "IDM, HTA" "Choc septique sur pneumopathie"
-	@$(ICDSEQ) code --lang it "K polmonare con metastasi ossee"
-	@$(ICDSEQ) code --lang hu "ISZB, decompensatio cardiaca"
-	@$(ICDSEQ) code --lang en "CHF due to CAD, no diabetes"
-	@printf '\nThe invented certificates of examples/fr.tsv, coded and scored:\n'
-	@$(ICDSEQ) evaluate --lang fr --data examples/fr.tsv
-	@printf '\nThe underlying causes of the first ones, selected from their codes:\n'
-	@$(ICDSEQ) select --input examples/fr.tsv 2>/dev/null | cut -f1,10 | uniq | sed -n 2,5p
+	@$(ICDSEQ) code --lang en --certificate "Subdural hemorrhage due to a fall from a ladder" "II: Diabetes" "age: 81"
+	@echo; $(ICDSEQ) code --lang fr --certificate "Pneumopathie d'inhalation" "AVC" "interval_Ib: 10 ans" "II: HTA"
+	@echo; $(ICDSEQ) code --lang it --certificate "Coma epatico" "Carcinoma del fegato" "Carcinoma del colon"
+	@echo; $(ICDSEQ) code --lang hu --certificate "Légzési elégtelenség" "Szepszis" "Tüdőgyulladás" "age: 2 nap"
+	@echo; $(ICDSEQ) code --lang es --certificate "Traumatismo craneoencefálico" "Caída de altura" "manner: suicidio"
 
 test: .venv/has-dev
 	$(RUN) $(BIN)/pytest -q

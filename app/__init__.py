@@ -5,6 +5,8 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import (
     Alternative,
     Certificate,
+    Change,
+    CodedCertificate,
     CodedLine,
     Line,
     Manner,
@@ -19,6 +21,8 @@ from icdseq.trainer import train
 __all__ = [
     "Alternative",
     "Certificate",
+    "Change",
+    "CodedCertificate",
     "CodedLine",
     "Coder",
     "IcdseqError",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.source import first_readings
-from icdseq.corpora.records import Line, language, lines_of
+from icdseq.corpora.records import Certificate, Line, certificates, language, lines_of
 from icdseq.preprocessing.repair import repair
 from icdseq.seq2seq.underlying.inference import conditions_of, is_selectable
 
@@ -23,6 +23,8 @@ class Dataset(NamedTuple):
     dictionary: list[Line]
     files: list[Path]
     """Every file that was read, for `atomic_path`."""
+    certificates: list[Certificate]
+    """The same lines, with what else is known of each death."""
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -37,7 +39,7 @@ def read_dataset(
     data: Paths, dictionary: Paths, languages: Sequence[str], options: formats.ReadOptions, say: Say
 ) -> Dataset:
     """One language is that of every path. As many as there are paths go with them in order."""
-    found = Dataset([], [], [])
+    found = Dataset([], [], [], [])
     seen: set[object] = set()
     for read, paths in (formats.read_corpus, as_paths(data)), (_read_dictionary, as_paths(dictionary)):
         used: set[Path] = set()
@@ -50,7 +52,12 @@ def read_dataset(
             new = lines_of(first_readings(str(path), corpus.certificates, seen, corpus.notes))
             for line in [*(f"read {file}" for file in corpus.files), *corpus.notes]:
                 say(line)
-            found.lines.extend(_with_own_keys(_coded(new, path, say), found.lines, path))
+            coded, known = _coded(new, path, say), {each.key: each for each in corpus.certificates if each.key}
+            found.certificates.extend(
+                known.get(own[0].certificate, Certificate(sex=own[0].sex, age=own[0].age))._replace(lines=own)
+                for own in certificates(coded)
+            )
+            found.lines.extend(_with_own_keys(coded, found.lines, path))
             found.dictionary.extend(map(_with_plain_language, corpus.dictionary))
             found.files.extend(corpus.files)
     if found.lines:

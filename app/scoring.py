@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
+from icdseq.corpora.formats.gathering import clef_numbered
+from icdseq.corpora.formats.source import CLEF_LAYOUTS
 from icdseq.corpora.records import Certificate, lines_of
 from icdseq.datasets import Say, has_text
 
@@ -14,16 +16,18 @@ if TYPE_CHECKING:
     from icdseq.eval.pairing import Pairing
 
 
-def read_reference(path: str | Path, options: formats.ReadOptions) -> formats.Corpus:
-    """Of the task's folder tree, the test part."""
+def read_reference(path: str | Path, options: formats.ReadOptions, or_causes: bool = False) -> formats.Corpus:
+    """Of the task's folder tree, the test part. It has coded lines or, if `or_causes`, underlying causes."""
     corpus = formats.read_corpus(Path(path), options, part="test")
-    if all(line.codes is None for line in corpus.lines):
+    if all(line.codes is None for line in corpus.lines) and not (or_causes and has_only_causes(corpus)):
         raise IcdseqError(f"{path}: no line has codes to score against")
     return corpus
 
 
 def official_causes(path: Path, reference: formats.Corpus, options: formats.ReadOptions, say: Say) -> list[Certificate]:
-    """The reference's certificates that have a cause and codes, read again as selection takes them."""
+    """The reference's certificates that have a cause. Those with codes are read again, as selection takes them."""
+    if has_only_causes(reference):
+        return [certificate for certificate in reference.certificates if certificate.underlying]
     if not any(certificate.underlying for certificate in reference.certificates):
         return []
     try:
@@ -38,6 +42,18 @@ def official_causes(path: Path, reference: formats.Corpus, options: formats.Read
         say(f"the underlying causes were left out: {error}")  # The lines can still be scored.
         return []
     return official
+
+
+def has_only_causes(reference: formats.Corpus) -> bool:
+    """Whether it has text and official causes, but no line's codes."""
+    has_causes = any(certificate.underlying for certificate in reference.certificates)
+    return has_causes and has_text(reference) and not any(line.codes for line in reference.lines)
+
+
+def as_input(certificates: list[Certificate], layout: str) -> list[Certificate]:
+    """A reference's certificates as `icdseq code` would read them."""
+    uncoded = [each._replace(lines=[line._replace(codes=None) for line in each.lines]) for each in certificates]
+    return list(map(clef_numbered, uncoded)) if layout in CLEF_LAYOUTS else uncoded
 
 
 def compare_causes(official: list[Certificate], run: dict[str, str]) -> CauseScores:

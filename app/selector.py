@@ -42,8 +42,7 @@ class Selector:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
         if threads is not None and threads < 1:
             raise IcdseqError("the number of threads is at least 1")
-        models = [model.load(each) for each in folder.SELECTOR.among(as_paths(path or ()))]
-        return cls(Pipeline(models, threads or min(os.process_cpu_count() or 1, 4)), accuracy, as_paths(path or ()))
+        return cls(load_pipeline(as_paths(path or ()), threads), accuracy, as_paths(path or ()))
 
     @collector_paused()
     def select(self, certificates: Iterable[Certificate], practice: str = Practice.WHO) -> list[Selection]:
@@ -88,6 +87,11 @@ class Selector:
             pairs = list(zip(batch, self.select([each.whole or each for each in batch], practice), strict=True))
             watch([selection for certificate, selection in pairs if source.is_distinct(certificate)])
             yield from (CodedCertificate(certificate, (), selection) for certificate, selection in pairs)
+
+
+def load_pipeline(folders: Sequence[Path], threads: int | None) -> Pipeline:
+    models = [model.load(each) for each in folder.SELECTOR.among(folders)]
+    return Pipeline(models, threads or min(os.process_cpu_count() or 1, 4))
 
 
 def usual_practice(layout: str) -> Practice:

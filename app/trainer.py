@@ -8,6 +8,7 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
 from icdseq.corpora.records import Certificate, language, lines_of
 from icdseq.datasets import Dataset, Paths, Say, as_paths, read_dataset, read_official_causes, say_nothing
+from icdseq.habits import office_habits, pack_habits
 from icdseq.mortality.practice import Practice
 from icdseq.preprocessing.levels import Level
 from icdseq.selector import known_practice, usual_practice
@@ -61,18 +62,20 @@ def train(
         raise IcdseqError("--dev tunes the line model, and the data has no text; the selector holds out its own")
     tuning = _read_tuning(dev, dataset, languages, options, say)
 
-    is_first_process, selector = os.environ.get("RANK", "0") == "0", {}
+    is_first_process, others = os.environ.get("RANK", "0") == "0", {}
     if certificates and is_first_process:
         own_minutes = minutes and minutes * (_SELECTORS_SHARE if learns_lines else 1)
-        selector = _train_selector(certificates, practice, from_scratch, own_minutes, epochs, seed, watch)
+        others = _train_selector(certificates, practice, from_scratch, own_minutes, epochs, seed, watch)
     if learns_lines:
         from icdseq.seq2seq.training import loop  # It needs torch.
 
         minutes = minutes and minutes * (1 - _SELECTORS_SHARE * bool(certificates))
         settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
-        loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch, selector)
+        if dataset.lines and is_first_process:
+            others |= pack_habits(office_habits(dataset.certificates, practice))
+        loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch, others)
     elif is_first_process:
-        folder.write(Path(out), selector, overwrite)
+        folder.write(Path(out), others, overwrite)
 
 
 def _read_tuning(dev: Paths, dataset: Dataset, languages: Sequence[str], options: ReadOptions, say: Say) -> Dataset:

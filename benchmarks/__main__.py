@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import ablation, accuracy, bundled, confidence, features, selection, speed
+from benchmarks import ablation, accuracy, bundled, certificates, confidence, features, selection, speed
 from benchmarks.running import Table
 
 SECTIONS = {
@@ -12,6 +12,7 @@ SECTIONS = {
         *(accuracy.accuracy, accuracy.levels, ablation.ablation, confidence.confidence, confidence.ensemble),
         *(bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
         *(selection.selection, selection.selection_ablation, selection.selection_speed),
+        *(certificates.certificates, certificates.certificates_speed),
         *(features.features, features.scale, features.service),
     )
 }

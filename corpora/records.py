@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from icdseq.corpora import icd
 from icdseq.corpora.doubts import Doubt, ReviewReason, review_text
 
 MALE, FEMALE = 1, 2
@@ -105,6 +106,25 @@ class Alternative(NamedTuple):
     codes: tuple[str, ...]
     confidence: float
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        return tuple(map(icd.title, self.codes))
+
+
+class Change(NamedTuple):
+    """What the rest of the certificate did to a code of a line."""
+
+    was: str
+    """Empty if the code was added."""
+    code: str
+    """Empty if it was removed."""
+    rule: str
+    reason: str
+
+    def __str__(self) -> str:
+        what = f"{self.was} becomes {self.code}" if self.was else f"{self.code} is added"
+        return f"{what if self.code else f'{self.was} is removed'} ({self.reason})"
+
 
 class CodedLine(NamedTuple):
     """The answer for one line. `evidence` and `confidences` run parallel to `codes`."""
@@ -119,6 +139,13 @@ class CodedLine(NamedTuple):
     """The next best codings, best first."""
     doubts: tuple[Doubt, ...] = ()
     """None when the line is accepted."""
+    changes: tuple[Change, ...] = ()
+    """How context made these codes of those that the line has by itself."""
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """WHO's English title of each code."""
+        return tuple(map(icd.title, self.codes))
 
     @property
     def review(self) -> str:
@@ -129,6 +156,10 @@ class CodedLine(NamedTuple):
 class AlternativeCause(NamedTuple):
     cause: str
     confidence: float
+
+    @property
+    def title(self) -> str:
+        return icd.title(self.cause)
 
 
 class Selection(NamedTuple):
@@ -146,6 +177,11 @@ class Selection(NamedTuple):
     """The injury to record beside an external cause."""
     doubts: tuple[Doubt, ...] = ()
     """None when the cause is accepted."""
+
+    @property
+    def title(self) -> str:
+        """WHO's English title of the cause."""
+        return icd.title(self.cause)
 
     @property
     def review(self) -> str:

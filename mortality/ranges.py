@@ -11,9 +11,9 @@ from pathlib import Path
 from icdseq.corpora.icd import Codes
 
 
-def read_table(name: str) -> list[list[str]]:
+def read_table(name: str, folder: Path = Path(__file__).parent / "tables") -> list[list[str]]:
     """The rows of a file in tables/ without its header, each as long as the header."""
-    text = (Path(__file__).parent / "tables" / f"{name}.tsv").read_text(encoding="utf-8")
+    text = (folder / f"{name}.tsv").read_text(encoding="utf-8")
     header, *rows = (line.split("\t") for line in text.splitlines())
     return [row + [""] * (len(header) - len(row)) for row in rows]
 

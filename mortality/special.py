@@ -11,7 +11,7 @@ from icdseq.mortality.injuries import external_cause, several_drugs
 from icdseq.mortality.practice import Practice, in_2019, in_edition
 from icdseq.mortality.ranges import code_table, first_row, group
 
-_CHILDBEARING_AGES = 10, 55
+CHILDBEARING_AGES = 10, 55
 _PREGNANT = Pregnancy.YES, Pregnancy.PAST_YEAR
 
 
@@ -77,7 +77,7 @@ def _primaries(cause: Entry, place: int, entries: list[Entry], conditions: Condi
 
 def _obstetric_cause(cause: Entry, reported: list[str], conditions: Conditions) -> str:
     """The code in chapter XV for a death in or after pregnancy, or "" if the cause stands."""
-    youngest, oldest = _CHILDBEARING_AGES
+    youngest, oldest = CHILDBEARING_AGES
     if conditions.sex == MALE or (conditions.age is not None and not youngest <= conditions.age < oldest):
         return ""
     if cause.in_2019 in group("never-obstetric") or cause.code[:3] in ("O96", "O97"):

@@ -70,7 +70,7 @@ def train(
     from icdseq.seq2seq.baselines import fairseq
 
     _refuse_used(out)
-    lines, dictionary, files = read_dataset(
+    lines, dictionary, files, _ = read_dataset(
         data or (),
         dictionaries or (),
         [lang] if lang else [],

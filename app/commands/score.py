@@ -15,7 +15,7 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import Corpus, ReadOptions, read_causes, read_selected
 from icdseq.corpora.formats.exchange.fairseq import is_generated
 from icdseq.datasets import has_text
-from icdseq.scoring import compare_causes, official_causes, pair_run, read_reference
+from icdseq.scoring import as_input, compare_causes, has_only_causes, official_causes, pair_run, read_reference
 from icdseq.selector import Selector, usual_practice
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ def score(
     if has_lines:
         corpus = _reference(reference, own_reading)
         official = official_causes(reference, corpus, own_reading, say) if causes else []
-        has_lines = has_text(corpus) or not official
+        if has_only_causes(corpus) and not causes:
+            raise IcdseqError(f"{run}: has no underlying cause, and {reference} has no line's codes to score against")
+        has_lines = (has_text(corpus) or not official) and not has_only_causes(corpus)
     else:
         official = read_causes(reference, own_reading, part="test").certificates
         if not official:
@@ -89,9 +91,12 @@ def evaluate(
     corpus, results, lines, causes = _reference(data, reading), _Results(), "", ""
     check_output(report, [*corpus.files, *coder.files])
     official = official_causes(data, corpus, reading, say)
+    followed, from_text = practice or usual_practice(corpus.layout), has_only_causes(corpus)
     if has_text(corpus) or not official:
         say_if_unreachable(coder)
-        answers = coder.code(corpus.lines)
+    if not from_text and (has_text(corpus) or not official):
+        coded = coder.code_batch(as_input(corpus.certificates, corpus.layout), followed, selects=False)
+        answers = [answer for each in coded for answer in each.lines]
         scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
         trust = calibration.line_trust(corpus.lines, answers)
         results.add_lines(scores, trust.as_json(), [trust.summary])
@@ -100,8 +105,12 @@ def evaluate(
                 corpus.lines, answers, unit=scores.unit, code_counts=coder.code_counts, show_text=show_text
             )
     if official:
-        selector, wanted = Selector.load(models, threads, accuracy=for_causes), [each.underlying for each in official]
-        selections = selector.select(official, practice or usual_practice(corpus.layout))
+        wanted = [each.underlying for each in official]
+        if from_text:
+            coded = coder.code_batch(as_input(official, corpus.layout), followed, selects=True)
+            selections = [each.selection for each in coded if each.selection]
+        else:
+            selections = Selector.load(models, threads, accuracy=for_causes).select(official, followed)
         pairs = list(zip(wanted, (each.cause for each in selections), strict=True))
         trust = calibration.cause_trust(wanted, selections)
         results.add_causes(cause_scores(pairs), trust.as_json(), [trust.summary])
@@ -114,7 +123,7 @@ def evaluate(
 
 
 def _reference(path: Path, reading: ReadOptions) -> Corpus:
-    corpus = read_reference(path, reading)
+    corpus = read_reference(path, reading, or_causes=True)
     for note in corpus.notes:
         say(note)
     return corpus

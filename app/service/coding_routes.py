@@ -2,21 +2,21 @@
 
 from functools import cache
 from importlib.metadata import version
-from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Query
 
 from icdseq.corpora.formats import FORMATS
-from icdseq.corpora.records import certificate_confidence
+from icdseq.corpora.records import Line, certificate_confidence, lines_of
 from icdseq.selector import Selector
 from icdseq.service.errors import Refusal
 from icdseq.service.guard import LARGEST_UPLOAD
 from icdseq.service.schemas import (
     MOST_LINES,
-    Answer,
+    AnswerInContext,
     Answers,
     Causes,
+    Change,
     CodeRequest,
     FoundCode,
     FoundCodes,
@@ -51,17 +51,20 @@ def coding_routes(coder: Coder, selector: Selector | None) -> APIRouter:
 
     @router.post("/code")
     def code(request: CodeRequest) -> Answers:
-        """Code lines or whole certificates. There is one answer for each line, in order."""
-        lines = request.records()
+        """Code lines or whole certificates. There is one answer for each line and one cause for each certificate."""
+        certificates = [each.record(str(index)) for index, each in enumerate(request.certificates or ())]
+        lines = [*map(Line, request.lines or ()), *lines_of(certificates)]
         if len(lines) > MOST_LINES:
             raise Refusal(413, TOO_MANY_LINES)
-        answers = coder.code(lines, request.lang)
-        remaining = iter(answers)
+        coded = coder.code_certificates(certificates, request.lang, request.practice) if certificates else []
+        answers = [answer for each in coded for answer in each.lines] or coder.code(lines, request.lang)
         return Answers(
-            lines=[Answer(**fields) for fields in map(answer_fields, lines, answers, strict=False)],
-            certificate_confidences=[
-                certificate_confidence(islice(remaining, len(each.lines("")))) for each in request.certificates or ()
+            lines=[
+                AnswerInContext(**answer_fields(line, answer), changes=[Change(**c._asdict()) for c in answer.changes])
+                for line, answer in zip(lines, answers, strict=True)
             ],
+            certificate_confidences=[certificate_confidence(each.lines) for each in coded],
+            certificates=[cause_of(each.selection) for each in coded if each.selection],
         )
 
     @router.post("/select")

@@ -77,7 +77,8 @@ def corrections(database: Database, number: int) -> Download:
     rules = sum(row[-1] == "wording" for row in table)
     note = (
         f"As a dictionary, {rules:,} of the {len(table):,} corrections count: those accepted for a wording "
-        "(Shift+Enter), with codes, on a line with no code impossible for its sex or age. In training, all count."
+        "(Shift+Enter), with codes, on a line that context did not change and with no code impossible for its sex "
+        "or age. In training, all count."
     )
     return Download(f"{unzipped(Path(batch.name)).stem}-corrections.tsv", content, [note])
 

@@ -34,22 +34,38 @@ class Person(Schema):
     """1 for male and 2 for female."""
     age: float | None = Field(None, ge=0, le=150)
     """In years."""
+    manner: Manner | None = None
+    pregnancy: Pregnancy | None = None
 
 
 class Certificate(Person):
     part1: list[Text] = Field([], max_length=PART_II - 1)
     """Lines a to e."""
     part2: Text | None = None
+    intervals: list[Name] = Field([], max_length=PART_II - 1)
+    """The time from onset to death of lines a to e, as it was written."""
+    injury: Text = ""
+    """How the injury occurred."""
 
-    def lines(self, key: str) -> list[Line]:
+    @model_validator(mode="after")
+    def _has_a_line_for_each_interval(self) -> Self:
+        if any(self.intervals[len(self.part1) :]):
+            raise ValueError("has more intervals than lines in part1")
+        return self
+
+    def record(self, key: str) -> records.Certificate:
         numbered = [*enumerate(self.part1, 1), *([] if self.part2 is None else [(PART_II, self.part2)])]
-        return [Line(text, certificate=key, number=number, sex=self.sex, age=self.age) for number, text in numbered]
+        intervals = dict(enumerate(self.intervals, 1))
+        lines = [Line(text, None, key, number, interval=intervals.get(number, "")) for number, text in numbered]
+        return records.Certificate(lines, key, self.sex, self.age, self.manner, self.pregnancy, self.injury)
 
 
 class CodeRequest(Schema):
     lines: list[Text] | None = Field(None, max_length=MOST_LINES, fail_fast=True)
     certificates: list[Certificate] | None = Field(None, max_length=MOST_LINES, fail_fast=True)
     lang: Language | None = None
+    practice: Practice = Practice.WHO
+    """For certificates."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
@@ -57,18 +73,11 @@ class CodeRequest(Schema):
             raise ValueError("give either lines or certificates")
         return self
 
-    def records(self) -> list[Line]:
-        if self.certificates is None:
-            return [Line(text) for text in self.lines or ()]
-        return [line for index, each in enumerate(self.certificates) for line in each.lines(str(index))]
-
 
 class CertificateCodes(Person):
     part1: list[list[Name]] = Field([], max_length=PART_II - 1)
     """The codes of lines a to e."""
     part2: list[Name] | None = None
-    manner: Manner | None = None
-    pregnancy: Pregnancy | None = None
 
     def record(self) -> records.Certificate:
         numbered = [*enumerate(self.part1, 1), *([(PART_II, self.part2)] if self.part2 else [])]
@@ -137,10 +146,26 @@ class Answer(Coding):
     """1 to 5 in Part I and 6 in Part II."""
 
 
+class Change(Schema):
+    was: str
+    """Empty if the code was added."""
+    code: str
+    """Empty if it was removed."""
+    rule: str
+    reason: str
+
+
+class AnswerInContext(Answer):
+    changes: list[Change]
+    """What the rest of the certificate did to the line's own codes."""
+
+
 class Answers(Schema):
-    lines: list[Answer]
+    lines: list[AnswerInContext]
     certificate_confidences: list[float]
     """For each certificate of the request, the probability that all its lines are right."""
+    certificates: list[Cause]
+    """For each certificate of the request, its underlying cause."""
 
 
 class FoundCode(Schema):

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import Line, lines_of
+from icdseq.corpora.records import Certificate, lines_of
+from icdseq.selector import usual_practice
 from icdseq.service.errors import INTERNAL, log_fault, storage_problem
 from icdseq.service.storage import batches
 from icdseq.service.storage.database import Database
@@ -72,19 +73,21 @@ class Worker:
                 expected = formats.count_lines(path, options)
                 db.execute("UPDATE batches SET state = 'coding', expected = ? WHERE id = ?", [expected, number])
             for certificates in source.batches(_STEP):
-                self._code_step(lines_of(certificates), appender)
+                self._code_step(certificates, usual_practice(source.layout), appender)
             notes = [batches.without_folder(note, path.parent) for note in source.notes]
         if not appender.count:
             raise IcdseqError(f"{batch.name}: holds no lines to code")
         with self._database.transaction() as db:
             db.execute("UPDATE batches SET state = 'ready', notes = ? WHERE id = ?", [json.dumps(notes), number])
 
-    def _code_step(self, lines: list[Line], appender: Appender) -> None:
+    def _code_step(self, certificates: list[Certificate], practice: str, appender: Appender) -> None:
+        lines = lines_of(certificates)
         if self._is_stopping.is_set():
             raise _Stopping
         if appender.count + len(lines) > MOST_BATCH_LINES:
             raise IcdseqError(f"a batch has at most {MOST_BATCH_LINES:,} lines; split the file, or use icdseq code")
-        answers = self._coder.code(lines)
+        coded = self._coder.code_batch(certificates, practice, selects=False)
+        answers = [answer for each in coded for answer in each.lines]
         rows = list(map(appender.row, lines, answers, strict=False))
         with self._database.transaction() as db:
             appender.store(db, rows)

@@ -8,7 +8,7 @@ A file goes from bytes (`streams`) to text (`decoding`), to a Table of cells (`t
 from icdseq.corpora.formats.corpus import Corpus, read_causes, read_corpus, read_dictionary, read_lines, read_run
 from icdseq.corpora.formats.inputs import count_lines, open_input
 from icdseq.corpora.formats.options import FORMATS, TABLE_FORMATS, ReadOptions
-from icdseq.corpora.formats.reading import open_frame, open_texts
+from icdseq.corpora.formats.reading import open_fields, open_frame, open_texts
 from icdseq.corpora.formats.selection import open_coded, open_coded_frame, read_selected
 from icdseq.corpora.formats.source import MissingColumn, Source
 from icdseq.corpora.formats.tables.columnar import Columnar, open_columnar
@@ -29,6 +29,7 @@ __all__ = [
     "open_coded",
     "open_coded_frame",
     "open_columnar",
+    "open_fields",
     "open_frame",
     "open_input",
     "open_texts",

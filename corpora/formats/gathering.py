@@ -45,7 +45,7 @@ def _with_wholes(
     for piece in pieces:
         whole = scattered.get(piece.key)
         if is_clef:
-            piece, whole = _clef_numbered(piece), whole and _clef_numbered(whole)
+            piece, whole = clef_numbered(piece), whole and clef_numbered(whole)
         lines = (whole or piece).lines
         if source.purpose != "coding":  # Selection refuses what coding has to take.
             pass
@@ -64,7 +64,7 @@ def _without_places(certificate: Certificate) -> Certificate:
     return certificate._replace(lines=[line._replace(number=NO_PLACE) for line in certificate.lines])
 
 
-def _clef_numbered(certificate: Certificate) -> Certificate:
+def clef_numbered(certificate: Certificate) -> Certificate:
     lines = certificate.lines
     if FRENCH_PART_II not in [line.number for line in lines] or language(lines[0].lang) != "fr":
         return certificate

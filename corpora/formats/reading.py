@@ -1,7 +1,7 @@
 """Open one file as certificates. Its first bytes and its name tell its format, and its header tells its layout."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain, islice
@@ -103,6 +103,11 @@ def open_texts(name: str, texts: Iterable[str], lang: str | None) -> Source:
             yield tuple.__new__(Certificate, ((line,), "", *NO_FACTS, None, ((text,),)))
 
     return Source(name, "lines", certificates())
+
+
+def open_fields(name: str, fields: Mapping[str, str], lang: str | None) -> Source:
+    """One certificate, given as the cells of a table's only row."""
+    return _table_source(Table(name, "tsv", list(fields), [(1, list(fields.values()))]), ReadOptions(lang), "coding")
 
 
 def read_content(stream: Stream, options: ReadOptions) -> Table | Source:

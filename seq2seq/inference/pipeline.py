@@ -98,6 +98,7 @@ class Pipeline:
             prediction.lines.confidence.tolist(),
             map(Alternatives, repeat(Codings(prediction, self.ensemble.codes)), range(len(lines))),
             text_doubts(lines, prediction, threshold),
+            [()] * len(lines),
             strict=True,
         )
         return list(map(CodedLine._make, fields))

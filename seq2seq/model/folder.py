@@ -55,7 +55,9 @@ class Part(NamedTuple):
 
 LINE_MODEL = Part("model.json", ("arrays.safetensors", "encoder.onnx", "decoder.onnx", "weights.safetensors"), 1)
 SELECTOR = Part("selector.json", ("selector.onnx", "selector.safetensors"), 1)
-FILES = LINE_MODEL.files + SELECTOR.files
+HABITS = Part("habits.json", (), 1)
+"""Beside a line model that learnt an office's lines: the rules of context that those contradict."""
+FILES = LINE_MODEL.files + SELECTOR.files + HABITS.files
 
 
 def read_file(folder: Path, name: str, manifest: Mapping[str, Any]) -> bytes:

@@ -58,10 +58,15 @@ def test_links_lead_somewhere():
 def test_the_dask_example_codes_on_a_local_cluster(tmp_path):
     from dask.distributed import Client
 
-    (tmp_path / "in").mkdir()
-    for number, texts in enumerate([["HTA", "IDM"], ["AVC"]]):
-        pandas.DataFrame({"text": texts}).to_parquet(tmp_path / f"in/part.{number}.parquet")
+    parts = [{"id": ["1", "2"], "text": ["HTA", "Choc cardiogénique"]}, {"id": ["2"], "text": ["IDM"]}]
+    for name, columns in ("in", ["text"]), ("keyed", ["id", "text"]):
+        (tmp_path / name).mkdir()
+        for number, part in enumerate(parts):
+            pandas.DataFrame(part)[columns].to_parquet(tmp_path / f"{name}/part.{number}.parquet")
     code_parquet = runpy.run_path(str(ROOT / "examples/dask_coding.py"))["code_parquet"]
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         code_parquet(client, str(tmp_path / "in"), str(tmp_path / "out"), "fr")
-    assert pandas.read_parquet(tmp_path / "out")["predicted"].tolist() == ["I10", "I219", "I64"]
+        code_parquet(client, str(tmp_path / "keyed"), str(tmp_path / "causes"), "fr")
+    assert pandas.read_parquet(tmp_path / "out")["predicted"].tolist() == ["I10", "R570", "I219"]
+    causes = pandas.read_parquet(tmp_path / "causes").set_index("text")["predicted_underlying"]
+    assert causes.to_dict() == {"HTA": "I10", "Choc cardiogénique": "I219", "IDM": "I219"}

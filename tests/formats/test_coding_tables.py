@@ -69,6 +69,7 @@ def test_json_lines_have_evidence_and_alternatives(tmp_path):
         **{"text": "une HTA", "more": {"n": [1]}, "predicted": "I10", "confidence": 0.988, "review": ""},
         "evidence": [{"code": "I10", "start": 4, "end": 7, "confidence": 0.75}],
         "alternatives": [{"codes": ["R99"], "confidence": 0.062}],
+        "changes": [],
     }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.plausibility import objection
-from icdseq.corpora.records import Alternative, CodedLine, Line
+from icdseq.corpora.records import Alternative, CodedCertificate, CodedLine, Line, lines_of, with_answers
 from icdseq.service.server import serve
 
 TERMS = {
@@ -40,6 +40,13 @@ class FakeCoder:
 
     def code(self, lines, lang=None):
         return [self._code(Line(line) if isinstance(line, str) else line) for line in lines]
+
+    def code_batch(self, batch, practice, selects):
+        return list(with_answers(batch, self.code(lines_of(batch))))
+
+    def code_certificates(self, certificates, lang, practice):
+        answers = ([self._code(line._replace(sex=each.sex)) for line in each.lines] for each in certificates)
+        return list(map(CodedCertificate, certificates, answers, strict=True))
 
     def _code(self, line):
         if line.text == "wait":

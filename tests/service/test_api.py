@@ -24,6 +24,7 @@ def test_a_line_comes_back_with_titles_evidence_and_alternatives(client):
         "review": "low confidence",
         "certificate": "",
         "line": None,
+        "changes": [],
     }
 
 
@@ -50,7 +51,7 @@ def test_the_api_and_a_batch_equal_the_library(tmp_path):
     def expected(lines):
         return [
             (text, codes, list(zip(evidence, shares, strict=True)), confidence, list(alternatives), review_text(doubts))
-            for text, codes, evidence, shares, confidence, alternatives, doubts in coder.code(lines, "it")
+            for text, codes, evidence, shares, confidence, alternatives, doubts, _ in coder.code(lines, "it")
         ]
 
     coder, lines = Coder.load(threads=1), list(read_lines(EXAMPLES / "it.tsv"))

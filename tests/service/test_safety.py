@@ -49,7 +49,7 @@ def test_other_sites_cannot_write(client, headers):
 def test_the_page_may_write_and_loads_nothing_from_outside(client):
     response = client.post("/api/code", json={"lines": []}, headers={"Origin": str(client.base_url)})
     assert (response.json(), response.headers["Cache-Control"]) == (
-        {"lines": [], "certificate_confidences": []},
+        {"lines": [], "certificate_confidences": [], "certificates": []},
         "no-store",
     )
     assert client.get("/").headers["Content-Security-Policy"].startswith("default-src 'self';")

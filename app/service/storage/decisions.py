@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection, Row
 
-from icdseq.corpora.doubts import is_impossible, parse_review
+from icdseq.corpora.doubts import is_impossible
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.icd import parse_code
 from icdseq.corpora.plausibility import objection
@@ -81,9 +81,13 @@ def in_force(db: Connection, batch: int) -> list[Row]:
 
 def scope(db: Connection, line: Row) -> str:
     """Whether a line's decision is a rule for its `wording`, or is about its `certificate` alone."""
-    query = "SELECT for_equal_lines, codes, review FROM decisions JOIN lines USING (batch, position) WHERE id = ?"
-    for_equal_lines, codes, review = db.execute(query, [line["decision"]]).fetchone()
-    return "wording" if for_equal_lines and codes and not is_impossible(parse_review(review)) else "certificate"
+    query = """
+        SELECT for_equal_lines, codes, lines.* FROM decisions JOIN lines USING (batch, position) WHERE id = ?
+    """
+    decided = db.execute(query, [line["decision"]]).fetchone()
+    answer = lines.model_answer(decided)
+    is_general = not answer.changes and not is_impossible(answer.doubts)
+    return "wording" if decided["for_equal_lines"] and decided["codes"] and is_general else "certificate"
 
 
 def _point(db: Connection, batch: int, changes: list[tuple[int, int | None]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection, Row
 
 from icdseq.corpora.doubts import parse_review
-from icdseq.corpora.records import Alternative, CodedLine, Line
+from icdseq.corpora.records import Alternative, Change, CodedLine, Line
 from icdseq.preprocessing.normalise import wording
 from icdseq.service.errors import Refusal
 from icdseq.service.schemas import BatchLine, Decision, View, answer_fields, titled
@@ -29,16 +29,18 @@ class Appender:
     def __init__(self, batch: int) -> None:
         self._batch, self.count = batch, 0
         self._certificate, self._first_of_certificate = "", 0
-        self._first_equal: dict[tuple[str | None, str], int] = {}
+        self._first_equal: dict[tuple[object, ...], int] = {}
 
     def row(self, line: Line, answer: CodedLine) -> tuple[object, ...]:
         position, self.count = self.count, self.count + 1
         if not line.certificate or line.certificate != self._certificate:
             self._certificate, self._first_of_certificate = line.certificate, position
-        first_equal = self._first_equal.setdefault((line.lang, wording(line.text)), position)
+        # The same words are another diagnosis where context changed their codes.
+        first_equal = self._first_equal.setdefault((line.lang, wording(line.text), answer.changes), position)
         if given := line.codes:  # Only formats whose codes are never replaced bring any.
             answer = CodedLine(line.text, given, ((0, 0),) * len(given), (1.0,) * len(given), 1.0, ())
-        details = json.dumps([answer.codes, answer.evidence, answer.confidences, [*iter(answer.alternatives)]])
+        alternatives = [*iter(answer.alternatives)]
+        details = json.dumps([answer.codes, answer.evidence, answer.confidences, alternatives, *answer.changes])
         return (
             *(self._batch, position, self._first_of_certificate, first_equal),
             *(line.certificate, line.number, line.lang, line.sex, line.age, line.row, line.text),
@@ -75,7 +77,7 @@ def certificate(db: Connection, line: Row) -> list[Row]:
 
 
 def model_answer(row: Row) -> CodedLine:
-    codes, evidence, confidences, others = json.loads(row["answer"])
+    codes, evidence, confidences, others, *changes = json.loads(row["answer"])
     alternatives = tuple(Alternative(tuple(other), confidence) for other, confidence in others)
     spans = tuple((start, end) for start, end in evidence)
     return CodedLine(
@@ -86,6 +88,7 @@ def model_answer(row: Row) -> CodedLine:
         row["confidence"],
         alternatives,
         parse_review(row["review"]),
+        tuple(map(Change._make, changes)),
     )
 
 

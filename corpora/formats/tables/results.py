@@ -87,7 +87,7 @@ def _added_header(source: Source, format: str, has_causes: bool) -> list[str]:
     names, is_detailed = [], format == "jsonl"
     if source.purpose != "selection":
         names += [*RESULT, *(f"predicted_{name}" for name in LINE_NAMES if name in source.columns)]
-        names += ["evidence", "alternatives"] if is_detailed else []
+        names += ["evidence", "alternatives", "changes"] if is_detailed else []
     if has_causes:
         names += [*CAUSE_RESULT, *(["underlying_alternatives", "main_injury"] if is_detailed else [])]
     return columns.unused_names(names, _own_header(source))
@@ -134,8 +134,8 @@ def _rows(source: Source, coded: Iterable[CodedCertificate], format: str, has_ca
                 yield [*row, *_details([({}, answer)]), *cause] if is_detailed else row + cause
 
 
-def _details(answers: list[tuple[dict[str, str], CodedLine]]) -> tuple[object, object]:
-    """The evidence and the alternatives of some lines, each marked with its place on the certificate."""
+def _details(answers: list[tuple[dict[str, str], CodedLine]]) -> tuple[object, object, object]:
+    """The evidence, alternatives and changes of some lines, each marked with its place on the certificate."""
     evidence = [
         {**place, "code": code, "start": int(start), "end": int(end), "confidence": _rounded(confidence)}
         for place, answer in answers
@@ -146,4 +146,5 @@ def _details(answers: list[tuple[dict[str, str], CodedLine]]) -> tuple[object, o
         for place, answer in answers
         for other in answer.alternatives
     ]
-    return evidence, alternatives
+    changes = [{**place, **change._asdict()} for place, answer in answers for change in answer.changes]
+    return evidence, alternatives, changes

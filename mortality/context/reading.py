@@ -1,0 +1,135 @@
+"""Apply the rules of context to one certificate, in order."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from icdseq.corpora.doubts import is_impossible
+from icdseq.corpora.plausibility import objection
+from icdseq.corpora.records import LINE_NAMES, PART_II, Certificate, CodedLine, Pregnancy
+from icdseq.mortality.conditions import Conditions
+from icdseq.mortality.context import diseases, external, sequence
+from icdseq.mortality.context.habits import Habits
+from icdseq.mortality.context.terms import IN_PART_II, Case, is_in, rows_for
+from icdseq.mortality.practice import CACHED_CODES, Practice, in_edition
+
+_MOST_CODES = 200  # More make a report and not a certificate, and time grows with their square.
+_IN_ANY_DEATH = (
+    *("congenital", "from-birth", "traumatic", "non-rheumatic"),
+    *("secondary", "spread", "malignant", "sequelae", "old-infarction"),
+)
+
+
+class Reading(NamedTuple):
+    """A certificate's lines in context."""
+
+    lines: Sequence[CodedLine]
+    conditions: Conditions
+    """What the underlying cause is selected from."""
+    names: tuple[str, ...] = LINE_NAMES
+    """Where each line of the conditions is on the certificate. Ib.2 is the cause in "A due to B" on Ib."""
+    remark: str = ""
+    """Why part of Part I is left out of the sequence."""
+
+
+def read(
+    certificate: Certificate,
+    answers: Sequence[CodedLine],
+    described: tuple[str, ...],
+    practice: Practice,
+    habits: Habits,
+) -> Reading:
+    """`answers` are the lines coded one by one, and `described` the codes of the injury's description."""
+    numbers = sequence.line_numbers(certificate)
+    person = certificate.sex, certificate.age, certificate.manner
+    if (practice == Practice.WHO and _is_plain(certificate, answers)) or _is_too_long(answers):
+        lines: list[tuple[str, ...]] = [()] * PART_II
+        for number, answer in zip(numbers, answers, strict=True):
+            lines[number - 1] += answer.codes
+        return Reading(answers, Conditions(tuple(lines), *person, certificate.pregnancy))
+
+    case = Case(certificate, sequence.terms_of(certificate, answers, numbers), described, habits)
+    _apply_rules(case, practice)
+    recent = sequence.first_too_recent(case.terms)
+    codes, names = sequence.as_lines(case.terms, numbers, recent.rank if recent else IN_PART_II)
+    remark = ""
+    if recent:
+        where = f"{recent.code} on {LINE_NAMES[numbers[recent.line] - 1]}"
+        remark = f"{where} is more recent than its effect, and is read as in Part II"
+    # Z33 and the like may have gone with the practice, and selection knows only O codes.
+    is_stated = any(is_in(code, "Z321 Z33-Z37 Z39") for answer in answers for code in answer.codes)
+    pregnancy = Pregnancy.YES if is_stated and certificate.pregnancy != Pregnancy.PAST_YEAR else certificate.pregnancy
+    return Reading(_changed(case, answers), Conditions(codes, *person, pregnancy), names, remark)
+
+
+def with_codes(answer: CodedLine, codes: tuple[str, ...]) -> CodedLine:
+    """Another coding of the line. A new code takes the words of one that it replaces, or else of its neighbour."""
+    spans = dict(zip(answer.codes, answer.evidence, strict=True))
+    free = [span for code, span in spans.items() if code not in codes]
+    evidence = [answer.evidence[0] if spans else (0, len(answer.text))]
+    for code in codes:
+        evidence.append(spans.get(code) or (free.pop(0) if free else evidence[-1]))
+    confidences = (answer.confidence,) * len(codes)
+    return CodedLine(answer.text, codes, tuple(evidence[1:]), confidences, answer.confidence, (), answer.doubts)
+
+
+def _apply_rules(case: Case, practice: Practice) -> None:
+    diseases.traumatic(case)
+    if case.having("injuries external-causes"):
+        external.external_causes(case)
+    diseases.sequelae(case)
+    external.once(case)
+    diseases.neoplasms(case)
+    diseases.by_age(case)
+    diseases.maternal(case)
+    diseases.by_other_conditions(case)
+    if practice == Practice.US:
+        for term, code in case.recodable("us-practice"):
+            case.recode(term, code, "us-practice", "as NCHS codes it")
+        for term in case.terms:
+            case.recode(term, term.code and in_edition(term.code, practice), "us-practice", "as NCHS codes it")
+
+
+def _is_plain(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
+    """Whether no rule can apply and no line states a sequence, as on most certificates."""
+    if (certificate.age is not None and certificate.age < 1) or certificate.pregnancy == Pregnancy.YES:
+        return False
+    upper = None
+    for line, answer in zip(certificate.lines, answers, strict=True):
+        if line.interval or _concern_rules(answer.codes) or (upper and sequence.continues(upper, answer, line.lang)):
+            return False
+        if len(answer.codes) > 1 and sequence.depths(answer, line.lang):
+            return False
+        upper = answer
+    return True
+
+
+def _is_too_long(answers: Sequence[CodedLine]) -> bool:
+    return sum(len(answer.codes) for answer in answers) > _MOST_CODES
+
+
+@lru_cache(maxsize=CACHED_CODES)
+def _concern_rules(codes: tuple[str, ...]) -> bool:
+    signs = f"injuries external-causes {diseases.PREGNANCY} {diseases.IMMOBILITY}"
+    return any(is_in(code, signs) or any(rows_for(rule, code) for rule in _IN_ANY_DEATH) for code in codes)
+
+
+def _changed(case: Case, answers: Sequence[CodedLine]) -> Sequence[CodedLine]:
+    """The answers with their new codes, which have the evidence and the confidence of the old."""
+    if not case.changes:
+        return answers
+    answers, sex, age = list(answers), case.certificate.sex, case.certificate.age
+    for line in {line for line, _ in case.changes}:
+        answer, places = answers[line], dict[str, int]()
+        for term in case.terms:
+            if term.line == line and term.code:
+                places.setdefault(term.code, term.place)
+        objections = [doubt for code in places if (doubt := objection(code, sex, age))]
+        answers[line] = answer._replace(
+            codes=tuple(places),
+            evidence=tuple(answer.evidence[place] for place in places.values()),
+            confidences=tuple(answer.confidences[place] for place in places.values()),
+            doubts=(*objections, *(doubt for doubt in answer.doubts if not is_impossible((doubt,)))),
+            changes=tuple(change for own, change in case.changes if own == line),
+        )
+    return answers
