@@ -23,12 +23,13 @@ from icdseq.corpora.formats import write_table
 SINGLE_LINES, CLIENTS, BATCH_LINES, PAGES = 1000, 16, 100_000, 50
 _LONGEST_BATCH = 300  # seconds
 _KEYSTROKE = 0.02  # seconds between requests, which is faster than anyone types
+_HEADERS = {"Content-Type": "application/json", "Authorization": "Bearer benchmark"}
 _SERVE = """
 import sys
 from pathlib import Path
 from icdseq.coder import Coder
 from icdseq.service.server import serve
-serve(Coder.load(sys.argv[2] or None), port=0, database=Path(sys.argv[1]))
+serve(Coder.load(sys.argv[2] or None), port=0, database=Path(sys.argv[1]), token="benchmark")
 """
 
 
@@ -37,7 +38,7 @@ class _Client(HTTPConnection):
 
     def call(self, method: str, path: str, body: bytes | dict[str, Any] | None = None) -> Any:
         content = json.dumps(body).encode() if isinstance(body, dict) else body
-        self.request(method, f"/api/{path}", content, {"Content-Type": "application/json"})
+        self.request(method, f"/api/{path}", content, _HEADERS)
         response = self.getresponse()
         answer = response.read()
         if response.status >= 400:

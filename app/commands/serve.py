@@ -17,6 +17,7 @@ def serve(
     database: Annotated[
         Path | None, Option(help="Where review work is kept.", show_default="in the user's data folder")
     ] = None,
+    browser: Annotated[bool, Option(help="Open the page, unless ICDSEQ_TOKEN is set.")] = True,
     models: options.Models = None,
     dictionaries: options.Dictionaries = None,
     lang: Annotated[str | None, Option(help="The language of --dictionary and --tune.")] = None,
@@ -30,4 +31,4 @@ def serve(
     coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, for_lines)
     say_if_unreachable(coder)
     selector, token = Selector.load(models, accuracy=for_causes), os.environ.get("ICDSEQ_TOKEN") or None
-    server.serve(coder, selector=selector, host=host, port=port, database=database, token=token)
+    server.serve(coder, selector=selector, host=host, port=port, database=database, token=token, browser=browser)

@@ -37,8 +37,10 @@ def create_app(
     *,
     selector: Selector | None = None,
     token: str | None = None,
+    guarded: str = "/",
     is_local: bool = True,
 ) -> FastAPI:
+    """Paths that start with `guarded` need the token."""
     worker = Worker(coder, database)
 
     @asynccontextmanager
@@ -63,7 +65,8 @@ def create_app(
     api = APIRouter(
         prefix="/api",
         responses={"4XX": {"model": Problem}},
-        dependencies=[Depends(HTTPBearer())] if token else [],  # For the description; the guard checks the token.
+        # For the description; the guard checks the token.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
     )
     for routes in coding_routes(coder, selector), batch_routes(database, worker), review_routes(database):
         api.include_router(routes)
@@ -77,7 +80,7 @@ def create_app(
     app.mount("/page", StaticFiles(directory=_PAGE))
     for kind in IcdseqError, RequestValidationError, ClientDisconnect, OSError, sqlite3.OperationalError:
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guard, token=token, is_local=is_local)
+    app.add_middleware(Guard, token=token, guarded=guarded, is_local=is_local)
     return app
 
 

@@ -15,6 +15,7 @@ LARGEST_UPLOAD = 100_000_000
 LARGEST_REQUEST = 10_000_000
 _UPLOAD = re.compile(r"/api/batches(/\d+/files)?")
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)]|([\w.-]+))(?::\d+)?")
+_NO_TOKEN = "send the token as Authorization: Bearer; it is ICDSEQ_TOKEN, or in the file that icdseq serve names"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -33,8 +34,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, *, token: str | None, is_local: bool) -> None:
-        self._app, self._token, self._is_local = app, token, is_local
+    def __init__(self, app: ASGIApp, *, token: str | None, guarded: str, is_local: bool) -> None:
+        """Paths that start with `guarded` need the token, except for the page's own files."""
+        self._app, self._token, self._guarded, self._is_local = app, token, guarded, is_local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -76,10 +78,10 @@ class Guard:
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
             raise HTTPException(403, "a page of another site may not write to this service")
         is_page = scope["path"] == "/" or scope["path"].startswith("/page/")
-        if self._token and not is_page:
+        if self._token and scope["path"].startswith(self._guarded) and not is_page:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), self._token.encode()):
-                raise HTTPException(401, "send the token as Authorization: Bearer", {"WWW-Authenticate": "Bearer"})
+                raise HTTPException(401, _NO_TOKEN, {"WWW-Authenticate": "Bearer"})
         _check_size(int(headers.get("content-length", 0)), limit)
 
 

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx
 import uvicorn
@@ -89,6 +90,9 @@ def process(path, *options):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         try:
             with Client(re.search(r"http://\S+", server.stdout.readline())[0]) as client:
+                server.stdout.readline()
+                token = Path(server.stdout.readline().partition(" token in ")[2].strip()).read_text()
+                client.headers["Authorization"] = f"Bearer {token}"
                 yield server, client
         finally:
             server.kill()

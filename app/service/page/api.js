@@ -10,7 +10,8 @@ export class Refusal extends Error {
 }
 
 async function send(method, path, { query = {}, json, body, signal } = {}) {
-  const token = sessionStorage.getItem("token");
+  // A token from the address dies with the service, and reaches every tab. One that was typed may last, and is not kept.
+  const token = sessionStorage.getItem("token") ?? localStorage.getItem("token");
   const headers = {
     ...(token && { Authorization: `Bearer ${token}` }),
     ...(json && { "Content-Type": "application/json" }),

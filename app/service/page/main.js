@@ -10,6 +10,11 @@ const main = document.querySelector("main");
 let view = new AbortController();
 
 async function route() {
+  if (location.hash.startsWith("#token=")) {
+    localStorage.setItem("token", location.hash.slice("#token=".length));
+    sessionStorage.removeItem("token");
+    history.replaceState(null, "", "#batches");
+  }
   view.abort();
   view = new AbortController();
   const { signal } = view;
@@ -40,11 +45,12 @@ function askForToken() {
     sessionStorage.setItem("token", input.value);
     route();
   };
+  const hint = "Open the address that icdseq serve printed, or ask whoever runs it.";
   const form = h(
     "form.panel.notice",
     { onsubmit },
     h("h1", "This service needs a token"),
-    wasRefused ? h("p.warning", { role: "alert" }, "That token was not accepted.") : h("p", "Whoever runs it has one."),
+    wasRefused ? h("p.warning", { role: "alert" }, "That token was not accepted.") : h("p", hint),
     h("div.actions", field("Token", input), h("button.primary", "Continue")),
   );
   fill(main, form);

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
+from icdseq.corpora.atomic import atomic_path
 from icdseq.corpora.errors import IcdseqError
 
 APPLICATION_ID = int.from_bytes(b"icds")
@@ -131,6 +132,18 @@ class Database:
             self._connection.execute("VACUUM")
 
     @contextmanager
+    def private_file(self, name: str, content: str) -> Iterator[Path]:
+        """A file that only the owner can read, for as long as the block lasts."""
+        path = self._scratch / name
+        with atomic_path(path) as draft:
+            draft.touch(0o600)
+            draft.write_text(content, "utf-8")
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             yield Path(folder)
@@ -150,6 +163,7 @@ class Database:
     def _claim_scratch(self, opened: ExitStack) -> None:
         """Keep a second service away, and clear what a killed one left. SQLite's lock works on every system."""
         self._scratch.mkdir(0o700, exist_ok=True)
+        self._scratch.chmod(0o700)
         os.close(os.open(self._scratch / "lock", os.O_RDWR | os.O_CREAT, 0o600))
         lock = opened.enter_context(
             closing(sqlite3.connect(self._scratch / "lock", timeout=0, check_same_thread=False))
