@@ -10,11 +10,12 @@ from icdseq.draft import Draft
 from icdseq.mortality.context.habits import Habits
 from icdseq.mortality.practice import Practice
 from icdseq.seq2seq.inference import pipeline
+from icdseq.seq2seq.inference.alternatives import Alternatives
 from icdseq.seq2seq.underlying import inference
 from icdseq.uncertainty import judged_causes
 
 _FORM = attrgetter("number", "interval", "codes")
-_FACTS = attrgetter("sex", "age", "manner", "pregnancy", "injury")
+_FACTS = attrgetter("sex", "age", "manner", "pregnancy", "injury", "unread")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _shown(draft: Draft, threshold: float) -> Sequence[CodedLine]:
         if line.codes:
             lines[index] = draft.model_answers[index]
         elif answer.changes:
-            answer = answer._replace(alternatives=draft.alternatives(index))
+            answer = answer._replace(alternatives=Alternatives(draft, index))
             if draft.description and any(change.rule == "described" for change in answer.changes):
                 confidence = answer.confidence * draft.description_confidence
                 doubts = answer.doubts or (Doubt(ReviewReason.LOW_CONFIDENCE),) * (confidence < threshold)

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from icdseq.corpora.doubts import Doubt, ReviewReason, is_impossible
-from icdseq.corpora.records import LINE_NAMES, PART_II, AlternativeCause, CodedLine, Selection
+from icdseq.corpora.records import LINE_NAMES, PART_II, Alternative, AlternativeCause, CodedLine, Selection
 from icdseq.draft import Draft
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.context.flags import flags
@@ -23,8 +24,8 @@ _DOUBTFUL = 0.9
 _LEAST_ALTERNATIVE = 0.02
 _FORESEEN = 0.6
 """The share of a wrong line's right codings that its alternatives hold."""
-# How often an error that no alternative foresaw changes the cause, by where its line is.
-_ON_CAUSE, _BELOW_CAUSE, _ABOVE_CAUSE, _IN_PART_II = 0.6, 0.5, 0.1, 0.05
+# How often a wrong line changes the cause, by where it is. Counted on certificates made of real training lines.
+_ON_CAUSE, _BELOW_CAUSE, _ABOVE_CAUSE, _IN_PART_II = 0.6, 0.25, 0.1, 0.03
 _STAND_INS = ("I219", "G309", "C189", "E119", "I10", "J449", "N185", "I509", "I639", "W19", "K703", "J189", "B24")
 """What an uncoded term is tried as: common conditions that explain others or link with them."""
 _UNSPECIFIED_MEANS = "X58-X59 X83-X84 Y08-Y09 Y33-Y34"
@@ -40,10 +41,12 @@ class _Trial(NamedTuple):
     """The line that has an alternative's codes; None where it is the context that differs."""
     probability: float
     conditions: Conditions
+    why: str = ""
 
 
 def judged_causes(drafts: Sequence[Draft], selector: Pipeline, practice: Practice, accuracy: float) -> list[Selection]:
-    trials = [list(_trials(draft)) for draft in drafts]
+    alternatives: dict[int, list[Alternative]] = {}
+    trials = [list(_trials(draft, alternatives)) for draft in drafts]
     wanted = [draft.reading.conditions for draft in drafts] + [trial.conditions for own in trials for trial in own]
     selections = selector.select(wanted, practice, 0.0)
     tried = iter(selections[len(drafts) :])
@@ -53,16 +56,18 @@ def judged_causes(drafts: Sequence[Draft], selector: Pipeline, practice: Practic
     ]
 
 
-def _trials(draft: Draft) -> Iterator[_Trial]:
+def _trials(draft: Draft, alternatives: dict[int, list[Alternative]]) -> Iterator[_Trial]:
+    """`alternatives` keeps those of each answer by its identity, because equal lines share one."""
     if not is_selectable(draft.reading.conditions):
         return
     for index, answer in enumerate(draft.answers):
         if answer.confidence < _DOUBTFUL:
-            for codes, probability in answer.alternatives:
-                if probability >= _LEAST_ALTERNATIVE:
-                    yield _Trial(index, probability * _FORESEEN, draft.with_line(index, codes).conditions)
-    for reading in draft.other_readings():
-        yield _Trial(None, 0.0, reading.conditions)
+            if id(answer) not in alternatives:
+                alternatives[id(answer)] = [each for each in answer.alternatives if each[1] >= _LEAST_ALTERNATIVE]
+            for codes, probability in alternatives[id(answer)]:
+                yield _Trial(index, probability * _FORESEEN, draft.with_line(index, codes).conditions)
+    for reading, why in draft.other_readings():
+        yield _Trial(None, 0.0, reading.conditions, why)
 
 
 def _judged(
@@ -80,14 +85,14 @@ def _judged(
         for answer, weight in zip(draft.answers, weights, strict=True)
     ]
     others = defaultdict(float, selection.alternatives)
-    for (line, probability, _), found in trials:
+    for (line, probability, _, why), found in trials:
         is_same = in_2019(found.cause) == in_2019(cause)
         if line is not None:
             risks[line] += probability * ((not is_same) - weights[line])
             if found.cause and not is_same:
                 others[found.cause] += probability * found.confidence
         elif not is_same:
-            doubts.append(Doubt(ReviewReason.UNKNOWN_CONTEXT, found.cause))
+            doubts.append(Doubt(ReviewReason.UNKNOWN_CONTEXT, f"{found.cause}, {why}"))
     confidence = selection.confidence
     for risk in risks:
         confidence *= 1 - min(max(risk, 0), 1)
@@ -96,7 +101,7 @@ def _judged(
             confidence *= draft.description_confidence
         elif is_in(cause, _UNSPECIFIED_MEANS) and not _is_blank(draft.description):
             doubts.append(Doubt(ReviewReason.UNCODED_TERM, "how the injury occurred"))
-    doubts += _uncoded_terms(draft, weights, practice)
+    doubts += _uncoded_terms(draft, weights, practice, is_held=bool(doubts) or confidence < accuracy)
     if confidence < accuracy:
         doubts.append(_LOW)
     alternatives = selection.alternatives
@@ -110,29 +115,34 @@ def _judged(
 def _weights(draft: Draft, cause: str) -> list[float]:
     """For each line, the chance that an unforeseen error in it changes the cause."""
     numbers, category = line_numbers(draft.certificate), cause[:3]
-    has_cause = [any(code[:3] == category for code in answer.codes) for answer in draft.reading.lines]
-    if not any(has_cause) or is_ill_defined(cause):  # A linkage made it, or nearly anything would replace it.
-        has_cause = [number < PART_II or min(numbers) == PART_II or is_ill_defined(cause) for number in numbers]
-    top = min(number for number, has_it in zip(numbers, has_cause, strict=True) if has_it)
-    return [
-        _ON_CAUSE
-        if has_it
-        else _IN_PART_II
-        if number == PART_II
-        else _ABOVE_CAUSE
-        if number < top < PART_II
-        else _BELOW_CAUSE
-        for number, has_it in zip(numbers, has_cause, strict=True)
-    ]
+    if is_ill_defined(cause):  # Nearly anything would replace it.
+        return [_ON_CAUSE] * len(numbers)
+    has_cause = [category in [code[:3] for code in answer.codes] for answer in draft.reading.lines]
+    # A cause that a linkage made may come from any line of Part I.
+    top = min(compress(numbers, has_cause), default=0)
+    weights = []
+    for number, has_it in zip(numbers, has_cause, strict=True):
+        if has_it:  # An error on one line leaves a cause that is written twice.
+            weights.append(_ON_CAUSE if sum(has_cause) == 1 else _BELOW_CAUSE)
+        elif number == PART_II and min(numbers) < PART_II:
+            weights.append(_IN_PART_II)
+        else:
+            weights.append(_ABOVE_CAUSE if number < top < PART_II else _BELOW_CAUSE)
+    return weights
 
 
-def _uncoded_terms(draft: Draft, weights: Sequence[float], practice: Practice) -> Iterator[Doubt]:
-    """A line that is in review for more than its confidence has words that could be any condition."""
+def _uncoded_terms(draft: Draft, weights: Sequence[float], practice: Practice, is_held: bool) -> Iterator[Doubt]:
+    """A line that is in review for more than its confidence has words that could be any condition.
+
+    Trying those takes time, which is spared where the certificate `is_held` anyway.
+    """
     for index, answer in enumerate(draft.reading.lines):
         if not answer.doubts or answer.doubts == (_LOW,) or _is_blank(answer):
             continue
         number, codes = line_numbers(draft.certificate)[index], draft.answers[index].codes
         if weights[index] < _BELOW_CAUSE and (codes or number == PART_II):
+            if is_held:
+                continue
             cause = _by_rules(draft.reading.conditions, practice)
             others = (draft.with_line(index, (*codes, code)).conditions for code in _STAND_INS if code not in codes)
             if all(_by_rules(conditions, practice) == cause for conditions in others):

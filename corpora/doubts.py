@@ -23,7 +23,7 @@ class ReviewReason(Enum):
     LINE_NOT_CODED = "a line has text but no codes"
     LINE_NOT_PLACED = "a line's place on the certificate is unknown"
     UNCODED_TERM = "uncoded text on {} could change the cause"
-    UNKNOWN_CONTEXT = "the cause may be {} in context"
+    UNKNOWN_CONTEXT = "the cause may be {}"
     MATERNAL = "possible maternal death"
     UNSTATED_INTENT = "the intent is not stated"
 

@@ -82,6 +82,8 @@ class Certificate(NamedTuple):
     """The underlying cause, where the file already has one."""
     line_review: str = ""
     """Why one of its lines awaits review, where the codes are predictions."""
+    unread: str = ""
+    """Holds "manner" or "pregnancy" where the file gives one that makes no sense."""
     whole: Certificate | None = None
     """What to code and select from in its stead: all of it, if the file has more of its rows elsewhere."""
     original: Any = None

@@ -13,14 +13,17 @@ from icdseq.commands.terminal import printable, progress_bar, say, say_if_unreac
 from icdseq.corpora import formats, icd
 from icdseq.corpora.doubts import Doubt, is_impossible
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import LINE_NAMES, PART_II, CodedLine, Selection, language, with_answers
+from icdseq.corpora.records import LINE_NAMES, PART_II, CodedLine, Manner, Pregnancy, Selection, language, with_answers
 from icdseq.selector import usual_practice
 
 _TYPED = "the command line"
-_ROLES = {
-    role.lower(): role
-    for role in (*LINE_NAMES, "sex", "age", "manner", "pregnancy", "injury", *(f"interval_{n}" for n in LINE_NAMES))
+_VALUES = {
+    "sex": "male or female",
+    "age": "years, or like 2 days",
+    "manner": ", ".join(Manner),
+    "pregnancy": ", ".join(Pregnancy),
 }
+_ROLES = {role.lower(): role for role in (*LINE_NAMES, *_VALUES, "injury", *(f"interval_{n}" for n in LINE_NAMES))}
 
 
 def code(
@@ -85,8 +88,13 @@ def code(
         tally.report(written)
         return
     if certificate:
-        given = formats.open_fields(_TYPED, _fields(texts or ()), lang)
-        coded = coder.code_batch(list(given.certificates), practice or usual_practice(given.layout), selects=True)
+        fields = _fields(texts or ())
+        given = formats.open_fields(_TYPED, fields, lang)
+        (typed,) = given.certificates
+        for role, values in _VALUES.items():
+            if fields.get(role) and getattr(typed, role) is None:
+                raise IcdseqError(f"give the {role} as {values}, or leave it out")
+        coded = coder.code_batch([typed], practice or usual_practice(given.layout), selects=True)
     else:
         given = formats.open_texts(_TYPED, texts or (), lang)
         coded = list(with_answers(given.certificates, coder.code(texts or (), lang, budget=budget)))
@@ -118,7 +126,7 @@ def _fields(texts: Sequence[str]) -> dict[str, str]:
         line = LINE_NAMES.index(role) + 1 if role in LINE_NAMES[:-1] else line
     if not fields.keys() & LINE_NAMES:
         raise IcdseqError("the certificate has no line")
-    return fields
+    return {"Ia": "", "Ib": ""} | fields  # It takes two such columns to make a table of certificates.
 
 
 def _show(answer: CodedLine, name: str) -> None:

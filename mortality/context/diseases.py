@@ -1,6 +1,8 @@
 """When each table of diseases applies: by age, pregnancy, time, and what else is on the certificate."""
 
-from icdseq.corpora.records import MALE, Certificate, Manner, Pregnancy
+from collections.abc import Sequence
+
+from icdseq.corpora.records import MALE, Certificate, CodedLine, Manner, Pregnancy
 from icdseq.mortality.context.intervals import DAY, SINCE_BIRTH
 from icdseq.mortality.context.terms import Case, Term, is_in, rows_for
 from icdseq.mortality.context.words import says
@@ -23,10 +25,23 @@ def may_be_pregnant(certificate: Certificate) -> bool:
     return certificate.sex != MALE and (certificate.age is None or youngest <= certificate.age < oldest)
 
 
+def pregnancy_of(certificate: Certificate, answers: Sequence[CodedLine]) -> Pregnancy | None:
+    """A line that tells of a pregnancy counts as the form's box, whatever code it got."""
+    if certificate.pregnancy in (Pregnancy.YES, Pregnancy.PAST_YEAR) or not may_be_pregnant(certificate):
+        return certificate.pregnancy
+    for answer in answers:
+        if says("pregnant", answer.text) and not says("not", answer.text) and not says("negative", answer.text):
+            is_child = certificate.age is None and any(code[0] == "P" for each in answers for code in each.codes)
+            return certificate.pregnancy if is_child else Pregnancy.YES
+    return certificate.pregnancy
+
+
 def by_age(case: Case) -> None:
     """Perinatal and congenital codes."""
     age = case.certificate.age
     is_infant = age is not None and age < 1
+    for term, code in case.recodable("mother") if is_infant else ():
+        case.recode(term, code, "mother", "the mother's condition, on an infant's certificate")
     # An age of 0 may be in completed years, so it takes a perinatal condition to show a newborn.
     is_newborn = age is not None and age < NEWBORN and (age > 0 or bool(case.having("P00-P96")))
     for rule, is_young in ("congenital", is_infant), ("from-birth", is_newborn):
@@ -116,16 +131,17 @@ def sequelae(case: Case) -> None:
     for term, code in case.recodable("old-infarction"):
         if term.interval and term.interval.least > 28.5 * DAY:
             case.recode(term, code, "old-infarction", "more than four weeks before death")
-    old = [(term, code) for term, code in case.recodable("sequelae") if _least_age(case, term) >= 1]
+    old = [(term, code) for term, code in case.recodable("sequelae") if _is_old(case, term)]
     for term, code in old:
         case.recode(term, code, "sequelae", "a year or more before death")
     # An injury and its external cause are as old as each other.
+    late = case.having("Y85-Y87 Y89")
     for term, code in case.recodable("sequelae"):
         if term.interval:
             continue
         if is_in(term.code, "V01-Y36") and case.having("T90-T98") and not case.having("S00-T79"):
             case.recode(term, code, "sequelae", "its injuries are sequelae")
-        elif is_in(term.code, "injuries") and _is_due_to(case, term, "Y85-Y89") and not case.having("V01-Y36"):
+        elif not case.having("V01-Y36") and is_in(term.code, "injuries") and _has_any(case, term, late):
             case.recode(term, code, "sequelae", "its external cause is a year or more old")
 
 
@@ -138,14 +154,14 @@ def by_other_conditions(case: Case) -> None:
             case.recode(term, code, "non-rheumatic", "due to another disease")
 
 
-def _least_age(case: Case, term: Term) -> float:
+def _is_old(case: Case, term: Term) -> bool:
     """A term with no interval is at least as old as what it caused on the line above."""
-    if term.interval or not term.in_part_i:
-        return term.interval.least if term.interval else 0
-    effects = (other for other in case.terms if other.rank == term.rank - 1 and other.code)
-    return max(
-        (each.interval.least for each in effects if each.interval and can_cause(term.code, each.code)), default=0
-    )
+    if term.interval:
+        return term.interval.least >= 1
+    if is_in(term.code, "injuries external-causes") and says("remote", term.words):
+        return True
+    effects = (each for each in case.terms if each.rank == term.rank - 1 and each.code and term.in_part_i)
+    return any(each.interval and each.interval.least >= 1 and can_cause(term.code, each.code) for each in effects)
 
 
 def _causes(case: Case, effect: Term, codes: str) -> list[Term]:
@@ -159,6 +175,10 @@ def _causes(case: Case, effect: Term, codes: str) -> list[Term]:
 
 def _has_cause(case: Case, effect: Term, codes: str) -> bool:
     return any(is_in(cause.code, codes) and can_cause(cause.code, effect.code) for cause in case.below(effect))
+
+
+def _has_any(case: Case, effect: Term, causes: list[Term]) -> bool:
+    return any(cause.line == effect.line or cause in case.below(effect) for cause in causes)
 
 
 def _is_due_to(case: Case, effect: Term, codes: str) -> bool:

@@ -13,6 +13,8 @@ INTENTS = {
 }
 """In the order of the columns of intents.tsv."""
 _EVENTS = "V01-Y36"
+_SUFFOCATION = "W75-W77 W81-W84 X70 X91 Y20"
+_MODES_OF_DYING = "ill-defined D62 G931 G935-G936 J80-J81 !R54"
 _POISONS = "poisoning T96-T97"
 _UNNAMED_DRUGS, _NAMED_DRUGS = "X44 X64 Y14", "X40-X43 X60-X63 Y10-Y13"
 # The external causes that account for each kind of injury; the first row that holds the injury decides.
@@ -26,6 +28,26 @@ _ACCOUNTED_FOR = {
 
 def intent_of(code: str) -> Manner | None:
     return next((manner for manner, codes in INTENTS.items() if is_in(code, codes)), None)
+
+
+def asphyxia(case: Case) -> None:
+    """Asphyxia is a symptom by itself, and an injury in a suffocation or a violent death with nothing else."""
+    for term, code in case.recodable("asphyxia"):
+        told = [*case.described, *(each.code for each in case.having("injuries external-causes"))]
+        is_violent = case.certificate.manner in (Manner.ACCIDENT, Manner.SUICIDE, Manner.HOMICIDE)
+        if any(is_in(each, _SUFFOCATION) for each in told) or (is_violent and not told and not case.below(term)):
+            case.recode(term, code, "asphyxia", "due to an external cause")
+
+
+def only_described(case: Case) -> None:
+    """Where Part I has only the mode of dying, the injury's description is its cause."""
+    part_i = [term for term in case.terms if term.in_part_i]
+    events = [code for code in case.described if is_in(code, _EVENTS)]
+    if not events or not part_i or case.certificate.manner == Manner.NATURAL or case.having("injuries external-causes"):
+        return
+    if all(is_in(term.code, _MODES_OF_DYING) for term in part_i):
+        last, code = max(part_i, key=lambda term: term.rank), _with_intent(events[0], _intent(case)[0])
+        case.add(last, code, "described", "by the injury's description", as_cause=True)
 
 
 def external_causes(case: Case) -> None:

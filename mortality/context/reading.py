@@ -15,7 +15,7 @@ from icdseq.mortality.practice import CACHED_CODES, Practice, in_edition
 
 _MOST_CODES = 200  # More make a report and not a certificate, and time grows with their square.
 _IN_ANY_DEATH = (
-    *("congenital", "from-birth", "traumatic", "non-rheumatic"),
+    *("congenital", "from-birth", "traumatic", "asphyxia", "non-rheumatic"),
     *("secondary", "spread", "malignant", "sequelae", "old-infarction"),
 )
 
@@ -41,12 +41,14 @@ def read(
 ) -> Reading:
     """`answers` are the lines coded one by one, and `described` the codes of the injury's description."""
     numbers = sequence.line_numbers(certificate)
+    if (pregnancy := diseases.pregnancy_of(certificate, answers)) != certificate.pregnancy:
+        certificate = certificate._replace(pregnancy=pregnancy)
     person = certificate.sex, certificate.age, certificate.manner
-    if (practice == Practice.WHO and _is_plain(certificate, answers)) or _is_too_long(answers):
+    if (practice == Practice.WHO and not described and _is_plain(certificate, answers)) or _is_too_long(answers):
         lines: list[tuple[str, ...]] = [()] * PART_II
         for number, answer in zip(numbers, answers, strict=True):
             lines[number - 1] += answer.codes
-        return Reading(answers, Conditions(tuple(lines), *person, certificate.pregnancy))
+        return Reading(answers, Conditions(tuple(lines), *person, pregnancy))
 
     case = Case(certificate, sequence.terms_of(certificate, answers, numbers), described, habits)
     _apply_rules(case, practice)
@@ -56,9 +58,9 @@ def read(
     if recent:
         where = f"{recent.code} on {LINE_NAMES[numbers[recent.line] - 1]}"
         remark = f"{where} is more recent than its effect, and is read as in Part II"
-    # Z33 and the like may have gone with the practice, and selection knows only O codes.
-    is_stated = any(is_in(code, "Z321 Z33-Z37 Z39") for answer in answers for code in answer.codes)
-    pregnancy = Pregnancy.YES if is_stated and certificate.pregnancy != Pregnancy.PAST_YEAR else certificate.pregnancy
+    if any(is_in(code, "Z321 Z33-Z37 Z39") for answer in answers for code in answer.codes):
+        # Selection knows a pregnancy only by its O codes.
+        pregnancy = pregnancy if pregnancy == Pregnancy.PAST_YEAR else Pregnancy.YES
     return Reading(_changed(case, answers), Conditions(codes, *person, pregnancy), names, remark)
 
 
@@ -75,6 +77,8 @@ def with_codes(answer: CodedLine, codes: tuple[str, ...]) -> CodedLine:
 
 def _apply_rules(case: Case, practice: Practice) -> None:
     diseases.traumatic(case)
+    external.asphyxia(case)
+    external.only_described(case)
     if case.having("injuries external-causes"):
         external.external_causes(case)
     diseases.sequelae(case)

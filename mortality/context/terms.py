@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ IN_PART_II = 1 << 20
 _CLAUSE_END = re.compile(r"[,;.\n]")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Term:
     """One code of a line."""
 
@@ -84,11 +84,11 @@ class Case:
         if code != term.code and self._record(term.line, Change(term.code, code, rule, reason)):
             term.code = code
 
-    def add(self, after: Term, code: str, rule: str, reason: str) -> None:
+    def add(self, after: Term, code: str, rule: str, reason: str, as_cause: bool = False) -> None:
+        """On the term's line, beside it or as its cause."""
         if self._record(after.line, Change("", code, rule, reason)):
             last = max(at for at, term in enumerate(self.terms) if (term.line, term.rank) == (after.line, after.rank))
-            new = Term(code, after.line, after.place, after.rank, after.text, after.span, after.clause, after.interval)
-            self.terms.insert(last + 1, new)
+            self.terms.insert(last + 1, replace(after, code=code, rank=after.rank + as_cause))
 
     def is_final(self, line: int) -> bool:
         """Codes that a line came with are never changed."""

@@ -1,7 +1,7 @@
 """A line's next best codings, worked out only when someone looks."""
 
 from collections.abc import Iterator, Sequence
-from typing import overload
+from typing import Protocol, overload
 
 import numpy as np
 
@@ -51,12 +51,16 @@ class Codings:
         return tuple(dict.fromkeys(self.names[code] for codes in terms.values() for code in codes if code >= 0))
 
 
+class Source(Protocol):
+    def of_line(self, line: int, /) -> tuple[Alternative, ...]: ...
+
+
 class Alternatives(Sequence[Alternative]):
     """Behaves as a tuple. Most lines' alternatives are never read, and making them would double the coding time."""
 
     __slots__ = ("_codings", "_line")
 
-    def __init__(self, codings: Codings, line: int) -> None:
+    def __init__(self, codings: Source, line: int) -> None:
         self._codings, self._line = codings, line
 
     def __iter__(self) -> Iterator[Alternative]:

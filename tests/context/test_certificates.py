@@ -65,7 +65,10 @@ def test_a_doubt_holds_back_only_a_cause_that_it_could_change(judge):
         ("T71 X70", {"manner": Manner.ACCIDENT}, "X70", "X70 is at odds with the manner of death"),
         ("C349", {"manner": Manner.SUICIDE}, "C349", "C349 is at odds with the manner of death"),
         ("S720 / W19", {"manner": Manner.NATURAL}, "W19", "W19 is at odds with the manner of death"),
-        ("J189", {"age": 0}, "J189", "the cause may be P239 in context"),
+        ("J189", {"age": 0}, "J189", "the cause may be P239, if the age of 0 is under 28 days"),
+        ("I64 @ 03/2015", {}, "I64", "the cause may be I694, as an interval was not understood"),
+        ("T404 X42", {"unread": "manner "}, "X42", "the cause may be X62, as the manner was not understood"),
+        ("C349 @ 2015", {"unread": "manner "}, "C349", ""),
         (
             "T07",
             {"description": coded("qwzx")},
@@ -105,6 +108,8 @@ def test_a_lone_line_has_no_context(bundled):
     text = "Liver cancer due to colon cancer"
     lone, keyed = bundled.code([Line(text, lang="en"), Line(text, ("I10",), "1", lang="en")])
     assert (lone.codes, keyed.codes) == (("C229", "C189"), ("C787", "C189"))
+    assert pickle.loads(pickle.dumps(keyed)) == keyed
+    assert keyed.alternatives and ("C229", "C189") not in [other.codes for other in keyed.alternatives]
     assert keyed.titles[1] == "Malignant neoplasm: Colon, unspecified"
 
 
@@ -150,9 +155,16 @@ def test_causes_are_scored_from_text_where_lines_have_no_codes(tmp_path, in_proc
         assert (list(scores), scores["underlying"]["accuracy"]["code"]) == (["underlying"], 0.75)
 
 
+def test_a_manner_that_makes_no_sense_holds_back_an_external_cause(bundled):
+    frame = pandas.DataFrame({"id": [1, 2], "text": ["Fall from height"] * 2, "manner": ["17", "accident"]})
+    held, accepted = bundled.code_frame(frame, "en")["underlying_review"]
+    assert "X80, as the manner was not understood" in held and "manner" not in accepted
+
+
 def test_typed_lines_make_one_certificate(in_process):
     shown = in_process("code", "--lang", "en", "--certificate", "Sepsis", "II: Anemia", "Age: 2 days").out
     assert "context: A419 becomes P369 (in a newborn)\nII: Anemia" in shown and "Underlying cause\n  P369" in shown
+    assert "Underlying cause\n  I219" in in_process("code", "--lang", "fr", "--certificate", "IDM").out
     for texts in ["a"] * 6, ["age: 3"], ["a", "Ia: b"], ["a", "manner: odd"], ["a", "age: old"]:
         with pytest.raises(IcdseqError):
             in_process("code", "--certificate", *texts)
@@ -179,4 +191,4 @@ def test_an_offices_older_model_keeps_its_codes_and_refers_the_cause():
     newborn = Certificate([Line("pneumopathie")], age=DAYS)
     (found,) = Coder.load(RELEASED).code_certificates([newborn], "fr")
     assert found.lines[0].codes == ("J189",)
-    assert "the cause may be P239 in context" in found.selection.review
+    assert "the cause may be P239, by a rule" in found.selection.review

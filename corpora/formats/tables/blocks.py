@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import partial
 from itertools import batched, repeat
-from operator import itemgetter
+from operator import add, itemgetter
 from typing import Any
 
 from icdseq.corpora.errors import IcdseqError, row_error
@@ -14,8 +14,8 @@ from icdseq.corpora.records import Line
 from icdseq.corpora.text import plain
 
 Facts = tuple[Any, ...]
-"""What a certificate has once: its sex, age, manner, pregnancy, injury, underlying and line_review, in that order."""
-NO_FACTS = (None, None, None, None, "", "", "")
+"""What a certificate has once: its sex, age, manner, pregnancy, injury, underlying, line_review and unread."""
+NO_FACTS = (None, None, None, None, "", "", "", "")
 _IRIS_MANNERS = {"1": "natural", "2": "accident", "3": "suicide", "4": "homicide", "7": "undetermined"}
 _IRIS_MANNERS |= {"5": "other", "6": "other", "8": "pending"}
 _SIM_MANNERS = {"1": "accident", "2": "suicide", "3": "homicide", "4": "other"}
@@ -57,16 +57,22 @@ class Block:
         is_sim, is_iris = columns.is_sim(header), columns.column_named(header, "certificatekey") is not None
         sex_column = plain(header[self.roles["sex"]]) if "sex" in self.roles and not is_sim else ""
         manners = _SIM_MANNERS if is_sim else _IRIS_MANNERS if is_iris else {}
+        read_manner = partial(cells.read_manner, numbered=manners)
         found = (
             self.read("sex", partial(cells.read_sex, column=sex_column)),
             self.read("age", cells.read_sim_age if is_sim else cells.read_age),
-            self.read("manner", lambda cell: cells.read_manner(cell, manners), None, lenient),
+            self.read("manner", read_manner, None, lenient),
             self.read("pregnancy", cells.read_pregnancy, None, lenient),
             self.read("injury", cells.read_optional, ""),
             self.read("underlying", cells.read_cause, "", purpose != "causes"),
             self.read("review", cells.read_optional, ""),
+            map(add, self._unread("manner", read_manner), self._unread("pregnancy", cells.read_pregnancy), strict=True),
         )
         return list(zip(*found, strict=True))
+
+    def _unread(self, role: str, read: Callable[[str], Any]) -> list[str]:
+        """The role's name for each cell that makes no sense."""
+        return self.read(role, lambda cell: (read(cell), "")[1], f"{role} " * (role in self.roles), lenient=True)
 
     def lines(self, name: str, keys: list[str], numbers: list[Any], facts: list[Facts], lang: str | None) -> list[Line]:
         """A line for each row. `name` is like `Ia` in a table with a row a certificate, and otherwise empty."""
