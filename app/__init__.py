@@ -16,6 +16,7 @@ from icdseq.corpora.records import (
 )
 from icdseq.scoring import score, score_causes
 from icdseq.selector import Selector
+from icdseq.tabulation import tabulate
 from icdseq.trainer import train
 
 __all__ = [
@@ -34,5 +35,6 @@ __all__ = [
     "certificate_confidence",
     "score",
     "score_causes",
+    "tabulate",
     "train",
 ]

@@ -19,7 +19,7 @@ _EXTRAS = dict.fromkeys(["torch", "onnx", "polib", "sentencepiece"], "train") | 
 )
 
 # Each command, with its module in icdseq.commands.
-_NAMES = ("code", "select", "train", "prepare", "score", "audit", "serve", "info", "fairseq")
+_NAMES = ("code", "select", "tabulate", "train", "prepare", "score", "audit", "serve", "info", "fairseq")
 _COMMANDS = {name: name for name in _NAMES} | {"evaluate": "score"}
 
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import ablation, accuracy, bundled, certificates, confidence, features, selection, speed
+from benchmarks import ablation, accuracy, bundled, certificates, confidence, features, selection, speed, statistics
 from benchmarks.running import Table
 
 SECTIONS = {
@@ -13,6 +13,7 @@ SECTIONS = {
         *(bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
         *(selection.selection, selection.selection_ablation, selection.selection_speed),
         *(certificates.certificates, certificates.certificates_speed),
+        *(statistics.statistics_agreement, statistics.statistics_speed),
         *(features.features, features.scale, features.service),
     )
 }

@@ -44,6 +44,11 @@ def is_known(code: str) -> bool:
     return code in _terminal_codes() or code in _other_editions() or code in _subdivisions()
 
 
+def known_codes() -> frozenset[str]:
+    """The undivided codes of every edition."""
+    return _terminal_codes().union(_other_editions())
+
+
 @lru_cache(maxsize=CACHED_CODES)
 def in_2019(code: str) -> str:
     """The nearest terminal code of WHO's 2019 edition, in which the tables are written: I489 for I48, W19 for W199."""

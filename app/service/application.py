@@ -22,6 +22,7 @@ from icdseq.service.errors import Refusal, storage_problem
 from icdseq.service.guard import Guard
 from icdseq.service.schemas import Problem
 from icdseq.service.storage.database import Database
+from icdseq.service.tabulation_routes import tabulation_routes
 from icdseq.service.worker import Worker
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def create_app(
     )
     for routes in coding_routes(coder, selector), batch_routes(database, worker), review_routes(database):
         api.include_router(routes)
+    api.include_router(tabulation_routes(database))
     app.include_router(api)
 
     @app.get("/", include_in_schema=False)

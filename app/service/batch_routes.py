@@ -67,12 +67,12 @@ def batch_routes(database: Database, worker: Worker) -> APIRouter:
     @router.get("/{batch}/file", **_DOWNLOAD)
     def download_coded_file(batch: Number) -> Response:
         """The file in its own format, with the decisions. The Icdseq-Notes header is a JSON list of remarks."""
-        return _attachment(downloads.coded_file(database, batch))
+        return attachment(downloads.coded_file(database, batch))
 
     @router.get("/{batch}/corrections", **_DOWNLOAD)
     def download_corrections(batch: Number) -> Response:
         """The decisions, as a table for `train --data` and `code --dictionary`."""
-        return _attachment(downloads.corrections(database, batch))
+        return attachment(downloads.corrections(database, batch))
 
     return router
 
@@ -114,7 +114,7 @@ def review_routes(database: Database) -> APIRouter:
     return router
 
 
-def _attachment(download: downloads.Download) -> Response:
+def attachment(download: downloads.Download) -> Response:
     notes = download.notes
     shown = [note for count, note in enumerate(notes, 1) if len(json.dumps(notes[:count])) <= _MOST_NOTES]
     if len(shown) < len(notes):

@@ -13,7 +13,7 @@ from icdseq.service.errors import INTERNAL, log_fault
 
 LARGEST_UPLOAD = 100_000_000
 LARGEST_REQUEST = 10_000_000
-_UPLOAD = re.compile(r"/api/batches(/\d+/files)?")
+_UPLOAD = re.compile(r"/api/batches(/\d+/files)?|/api/tabulate")
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)]|([\w.-]+))(?::\d+)?")
 _NO_TOKEN = "send the token as Authorization: Bearer; it is ICDSEQ_TOKEN, or in the file that icdseq serve names"
 _HEADERS = {

@@ -152,7 +152,10 @@ def _hashes(keys: Iterator[str] | list[str]) -> Iterator[int]:
 def _frame_cells(series: pandas.Series) -> Iterator[str]:
     for start in range(0, len(series), _FRAME_ROWS):
         part = series.iloc[start : start + _FRAME_ROWS]
-        yield from map(cells.as_text, part.astype(object).where(part.notna(), None).tolist())
+        if part.dtype == "str" or (part.dtype.kind == "i" and not part.hasnans):
+            yield from part.astype(str).fillna("").tolist()
+        else:
+            yield from map(cells.as_text, part.astype(object).where(part.notna(), None).tolist())
 
 
 def _frame_column(series: pandas.Series) -> Column:
@@ -161,5 +164,5 @@ def _frame_column(series: pandas.Series) -> Column:
     try:
         places, values = pandas.factorize(series, use_na_sentinel=False)
     except TypeError:  # Lists of codes have no hash.
-        places, values = pandas.factorize(np.array(list(_frame_cells(series)), object))
+        places, values = pandas.factorize(pandas.Series(list(_frame_cells(series))))
     return Column(list(_frame_cells(pandas.Series(values))), places.astype(np.intc))
