@@ -25,7 +25,7 @@ _ROWS_AT_ONCE = 20_000
 def tabulate(
     input: pandas.DataFrame | File,
     list: pandas.DataFrame | File = "eurostat",
-    by: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = None,
     *,
     population: pandas.DataFrame | File | None = None,
     standard: str = "esp2013",
@@ -59,14 +59,18 @@ def tabulate(
         raise IcdseqError("the table and the report need different names")
     options = options or formats.ReadOptions()
     options = replace(options, columns={**options.columns, **columns})
-    names = [name.strip() for name in by.split(",") if name.strip()] if isinstance(by, str) else [*map(str, by)]
+    names = (
+        [name.strip() for name in by.split(",") if name.strip()]
+        if isinstance(by, str)
+        else [*map(str, () if by is None else by)]
+    )
     causes = load_list(list if isinstance(list, str) else _source(list), options.for_neighbour(), mentions)
     deaths = read_deaths(_source(input), options, names, mentions=mentions, with_codes=mentions or bool(report))
     tally = Tally(deaths, causes, mentions)
     if population is not None:
         tally.population = people = read_population(_source(population), options.for_neighbour(), deaths)
         try:
-            tally.standard = fitted_standard(standard, people.bounds, people.end) if people.bounds else None
+            tally.standard = fitted_standard(standard, people.bounds, people.end) if people.bounds[1:] else None
         except IcdseqError as error:
             if "age" not in deaths.by.values():
                 raise IcdseqError(f"{people.name}: {error}") from None

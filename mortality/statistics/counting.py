@@ -58,7 +58,8 @@ class Tally:
             weight, heaviest = self._weights(group, people)
             weights |= {"unknown_age": frame["age"].isna().to_numpy(), "rate": weight, "variance": weight**2}
             figures = self._sums(group, len(groups), weights)
-            rate = figures.pop("rate") + 0 * heaviest  # A group with no population has no rate.
+            has_no_ages = (figures["deaths"] > 0) & (figures["unknown_age"] == figures["deaths"])
+            rate = np.where(has_no_ages | np.isnan(heaviest), np.nan, figures.pop("rate"))
             found = rates.standardised(rate, figures.pop("variance"), heaviest)
         totals = people.sum(1)
         found = (*rates.crude(figures["deaths"], np.where(totals > 0, totals, np.nan)), *found)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from icdseq.mortality.statistics import ages
 SEXES = {MALE: "male", FEMALE: "female"}
 UNKNOWN = "unknown"
 """The group of the deaths whose cell is empty."""
+_COUNT_NAMES = ("deaths", "count", "freq", "frequency")
 _PREDICTED = "predicted_underlying"
 
 
@@ -48,9 +49,7 @@ def read_deaths(
     source: Path | pandas.DataFrame, options: ReadOptions, by: Sequence[str], *, mentions: bool, with_codes: bool
 ) -> Deaths:
     """The lines' codes are read if `with_codes`. To count `mentions`, they are needed and a cause is not."""
-    # The names help to find the header below a title.
-    hints = {"underlying": "underlying", "predicted": _PREDICTED}
-    with open_columnar(source, replace(options, columns=hints | dict(options.columns))) as read:
+    with open_columnar(source, options, {"underlying": "underlying", "predicted": _PREDICTED}) as read:
         name, header = read.table.name, read.table.header
         roles = _roles(read, options, mentions)
         groups = {each: _group_column(read, roles, each) for each in by}
@@ -71,20 +70,18 @@ def read_deaths(
     years = _categorical(column("year", cells.read_year))
     death, firsts = _death_of_each_row(read, roles, years)
     people, bands = read.people(roles), column("age", ages.read_band)
-    lower_ends = np.array([band[0] if band else np.nan for band in bands.values])[bands.places]
-    read_ages = np.array([age for _, age in people.values], float)[people.places]
     by_row: dict[str, pandas.Categorical[Any]] = {
         "cause": _categorical(column("underlying", cells.read_cause)),
         "sex": _categorical(Column([SEXES.get(sex) for sex, _ in people.values], people.places)),
-        "age": pandas.Categorical(np.where(np.isnan(read_ages), lower_ends, read_ages)),
+        "age": _ages(people, bands),
         "year": _categorical(column("date", _year_reader(header[roles["date"]]))) if "date" in roles else years,
         **{f"column {at + 1}": _categorical(read.column(at, _read_group)) for at in others},
     }
     frame = pandas.DataFrame({key: _once(read, key, values, death, firsts) for key, values in by_row.items()})
     in_review = np.zeros(len(firsts), bool)
     for role in "cause_review", "line_review":
-        values, places = column(role, cells.read_optional)
-        in_review[death[np.array(list(map(bool, values)))[places]]] = True
+        values, places = column(role, _is_in_review)
+        in_review[death[np.array(values, bool)[places]]] = True
     frame = frame.assign(in_review=in_review, row=np.asarray(read.numbers, np.intc)[firsts])
     names = {each: at if isinstance(at, str) else f"column {at + 1}" for each, at in groups.items()}
     is_selected = "cause_review" in roles or "line_review" in roles
@@ -107,6 +104,9 @@ def _roles(read: Columnar, options: ReadOptions, mentions: bool) -> dict[str, in
     if "line" in roles and "certificate" not in roles:
         advice = "name the certificate's key with --column certificate=NAME; or, if each row is a death, --column line="
         raise IcdseqError(f"{name}: has a row a line, so deaths cannot be told apart; {advice}")
+    if "certificate" not in roles and (at := columns.column_named(header, *_COUNT_NAMES)) is not None:
+        advice = "give a row for each death or, if that column is something else, rename it"
+        raise IcdseqError(f"{name}: its column {header[at]} suggests that a row is several deaths; {advice}")
     counted = plain(header[roles["underlying"]]) if "underlying" in roles else ""
     found = {"date": roles.get("death_date", columns.column_named(header, "deathdate", "dateofdeath", "dtobito"))}
     if predicted is None or counted.startswith(plain(_PREDICTED)):  # Official causes beside ours await no review.
@@ -146,6 +146,11 @@ def _group_column(read: Columnar, roles: dict[str, int], wanted: str) -> str | i
     return found[0]
 
 
+def _is_in_review(cell: str) -> bool:
+    """Any reason counts, also in a column that someone has made a flag."""
+    return cells.read_optional(cell).lower() not in ("", "false", "no", "0")
+
+
 def _read_group(cell: str) -> str:
     """NA may be Naples or Namibia, so only an empty cell is unknown. pandas writes 12.0 in a column with a gap."""
     return re.sub(r"^(\d+)\.0$", r"\1", cell.strip())
@@ -161,6 +166,15 @@ def _categorical(column: Column) -> pandas.Categorical:
     """An empty value is a missing one."""
     places, values = pandas.factorize(np.array([value or None for value in column.values], object))
     return pandas.Categorical.from_codes(places.astype(np.intc)[column.places], pandas.Index(values, dtype=object))
+
+
+def _ages(people: Column, bands: Column) -> pandas.Categorical[Any]:
+    """A band such as `<1`, which is no age by itself, gives its lower end."""
+    years = np.array([age for _, age in people.values], float)
+    band = np.zeros(len(years), np.intc)
+    band[people.places] = bands.places
+    lower_ends = np.array([each[0] if each else np.nan for each in bands.values])[band]
+    return pandas.Categorical(np.where(np.isnan(years), lower_ends, years))[people.places]
 
 
 def _death_of_each_row(

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -161,7 +160,7 @@ def _built_in(name: str) -> CauseList:
 
 
 def _read_list(source: Path | pandas.DataFrame, title: str, options: ReadOptions, may_overlap: bool) -> CauseList:
-    with open_columnar(source, replace(options, columns={"text": "ranges", "codes": "title"})) as read:
+    with open_columnar(source, options, {"text": "ranges", "codes": "title"}) as read:
         name, header = read.table.name, read.table.header
         found = {
             role: next((at for each in names if (at := columns.column_named(header, each)) is not None), None)

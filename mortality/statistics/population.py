@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -38,14 +38,15 @@ class Population:
 
 
 def read_population(source: Path | pandas.DataFrame, options: ReadOptions, deaths: Deaths) -> Population:
-    with open_columnar(source, replace(options, columns={"text": "population"})) as read:
+    with open_columnar(source, options, {"text": "population"}) as read:
         name, header = read.table.name, read.table.header
         read.load(range(len(header)))
     if (people_at := columns.column_named(header, *_PEOPLE)) is None or not read.numbers:
         raise IcdseqError(f"{name}: a population needs the columns age and population, and a row for each age band")
     roles = columns.find_columns(name, header, dict.fromkeys(("text", "codes", "certificate", "line"), ""))
     places: dict[str, int] = {role: roles[role] for role in ("sex", "age", "year") if role in roles}
-    if "age" not in places and (at := columns.column_named(header, *_AGE)) is not None:
+    age_names = set(_AGE).difference(plain(own) for own, key in deaths.by.items() if key != "age")
+    if "age" not in places and (at := columns.column_named(header, *age_names)) is not None:
         places["age"] = at
     for own, key in deaths.by.items():
         if key not in places and (at := columns.column_named(header, plain(own))) is not None:
@@ -73,6 +74,7 @@ def read_population(source: Path | pandas.DataFrame, options: ReadOptions, death
         _fit_bands(population, deaths)
     _fit_years(population, deaths)
     _check_groups(population, deaths)
+    _note_thin_years(population, deaths)
     return population
 
 
@@ -128,8 +130,9 @@ def _number_reader(written: Sequence[str], read: Columnar) -> Callable[[str], fl
         grouped = re.compile(rf"(0|[1-9]\d{{0,2}}(\{mark}\d{{3}})*)(\{decimal}\d+)?")
         if any(mark in each for each in numbers) and all(map(grouped.fullmatch, numbers)):
             thousands = thousands or mark
-    # 12.345 is a fraction in a typed cell or beside a comma, and otherwise it takes a second point to tell.
-    is_sure = thousands != "." or any(each.count(".") > 1 or "," in each for each in numbers)
+    # 12.345 is thousands where commas mark decimals, as between semicolons. In a typed cell it is a fraction.
+    has_commas = read.table.delimiter == ";" or any(each.count(".") > 1 or "," in each for each in numbers)
+    is_sure = thousands != "." or has_commas
 
     def number(cell: str) -> float:
         if not is_sure and "." in cell and read.table.delimiter:
@@ -220,3 +223,14 @@ def _check_groups(population: Population, deaths: Deaths) -> None:
                 raise row_error(deaths.name, row, f"{population.name} has no population for this death's {group}")
     if "sex" in keys and deaths.frame["sex"].nunique() == 1 < population.frame["sex"].nunique():
         population.notes.append("the deaths are all of one sex, but the population is of both")
+
+
+def _note_thin_years(population: Population, deaths: Deaths) -> None:
+    """A few deaths that were registered late would bring in a whole year's population."""
+    counts = deaths.frame["year"].value_counts().rename(index=str)
+    rates = (counts / population.frame.groupby("year")["people"].sum()).dropna()
+    if thin := sorted(rates.index[rates < rates.max() / 4]):
+        remark = "if records are missing there, rates over all years together are too low"
+        population.notes.append(
+            f"the death rate of {', '.join(thin)} is under a quarter of the highest year's; {remark}"
+        )

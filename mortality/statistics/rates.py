@@ -25,12 +25,12 @@ class Standard(NamedTuple):
 
 
 def fitted_standard(name: str, bounds: Sequence[float], end: float) -> Standard:
-    """Each of the population's bands must lie within one of the standard's, or be made of whole ones."""
+    """Bands are joined until they share their ends with the standard's. One such as 0–17 is refused."""
     people = ages.STANDARDS[name]
     shared = [bound for bound in bounds if bound in people]
     edges = [*bounds, end]
     for low, high, band in zip(edges, edges[1:], ages.band_names(bounds, end), strict=False):
-        is_whole = low in people and (high in people or high > max(people))
+        is_whole = (low in people or low == 1) and (high in people or high > max(people))
         is_within = not any(low < bound < high for bound in people)
         if not (is_whole or is_within) or (low == bounds[0] and low not in people):
             advice = "give bands of one, five or ten years, or --by age for rates by age alone"

@@ -64,7 +64,7 @@ class Tabulation:
         )
         frame = described.iloc[np.tile(np.arange(len(causes)), groups)].reset_index(drop=True)
         for name, key in by.items():
-            frame[name] = _typed(counts.groups[key], is_text=key == "age").repeat(len(causes)).array
+            frame[name] = _typed(counts.groups[key], is_age=key == "age").repeat(len(causes)).array
         for name, values in counts.figures.items():
             column = pandas.Series(values.T.ravel())
             frame[name] = column if name in RATES else column.astype("Int64" if self.hide_below else "int64")
@@ -101,8 +101,8 @@ class Tabulation:
     def _standard_notes(self) -> list[str]:
         population, standard = self.tally.population, self.tally.standard
         assert population
-        if not population.bounds:
-            return ["the population has no ages, so there are no standardised rates"]
+        if len(population.bounds) < 2:
+            return ["the population has no age bands, so there are no standardised rates"]
         if standard and len(standard.bounds) < len(ages.STANDARDS[self.standard]) and "age" not in self.by_group.groups:
             names = ages.band_names(standard.bounds, population.end)
             bands = ", ".join(names if len(names) < 9 else [*names[:3], "…", *names[-2:]])
@@ -110,7 +110,9 @@ class Tabulation:
         return []
 
 
-def _typed(labels: pandas.Series, is_text: bool) -> pandas.Series:
-    """Years and other whole numbers stay numbers, unless that would lose a leading zero."""
+def _typed(labels: pandas.Series, is_age: bool) -> pandas.Series:
+    """Age bands get a plain hyphen. Years and other whole numbers stay numbers, unless they have a leading zero."""
     labels = labels.astype(str)
-    return labels.astype("int64") if not is_text and labels.str.fullmatch("0|[1-9][0-9]{0,14}").all() else labels
+    if is_age:
+        return labels.str.replace("–", "-")
+    return labels.astype("int64") if labels.str.fullmatch("0|[1-9][0-9]{0,14}").all() else labels

@@ -48,6 +48,16 @@ def test_a_total_counts_a_death_once_however_many_of_its_causes_are_mentioned():
     assert deaths[["total", "2.1", "2.1.8", "2.1.14", "7.4"]].tolist() == [2, 1, 1, 1, 1]
 
 
+def test_a_flag_that_is_false_is_no_reason_for_review():
+    frame = pandas.DataFrame({"predicted_underlying": "I64", "underlying_review": [False, True, False]})
+    assert icdseq.tabulate(frame)["in_review"][0] == 1
+
+
+def test_clef_files_are_counted_with_their_ident_file(root):
+    table = icdseq.tabulate(root / "examples/clef/FR/training/raw/corpus/CausesBrutes_FR_train.csv", by="sex")
+    assert table.loc[table["cause"] == "total", "deaths"].tolist() == [6, 5]
+
+
 def totals(by, **columns):
     table = icdseq.tabulate(pandas.DataFrame(columns).assign(underlying="I219"), "chapters", by)
     return table.loc[table["cause"] == "total", [by, "deaths"]].to_numpy().tolist()
@@ -55,8 +65,8 @@ def totals(by, **columns):
 
 def test_groups_are_named_and_ordered():
     ages = ["3 months", 1, 4.9, 5, 104, 999, None]
-    assert totals("age", age=ages) == [["0", 1], ["1–4", 2], ["5–9", 1], ["95+", 1], ["unknown", 2]]
-    assert totals("age", age=["<1", "70-79", "80+"]) == [["0", 1], ["70–79", 1], ["80+", 1]]
+    assert totals("age", age=ages) == [["0", 1], ["1-4", 2], ["5-9", 1], ["95+", 1], ["unknown", 2]]
+    assert totals("age", age=["<1", "70-79", "80+"]) == [["0", 1], ["70-79", 1], ["80+", 1]]
     assert totals("nem", nem=["N", "F", "F"]) == [["male", 2], ["female", 1]]
     assert totals("district", district=[10, 9, None, 9]) == [["9", 2], ["10", 1], ["unknown", 1]]
     assert totals("province", province=["NA", "01"]) == [["01", 1], ["NA", 1]]
@@ -72,6 +82,7 @@ def test_groups_are_named_and_ordered():
         ({"id": 1, "year": [2020, None], "underlying": "I64"}, {}, "row 2: give the certificate's key"),
         ({"underlying": ["I64", "stroke"]}, {}, "row 2: malformed ICD-10 code"),
         ({"codes": ["I64"]}, {}, "no underlying or predicted_underlying column"),
+        ({"underlying": ["I64"], "deaths": 12}, {}, "a row is several deaths"),
         ({"underlying": []}, {}, "no deaths"),
         ({"underlying": ["I64"]}, {"mentions": True}, "no codes column"),
         ({"underlying": ["I64"]}, {"by": "sex"}, "no column is called 'sex'"),

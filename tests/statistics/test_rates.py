@@ -82,14 +82,38 @@ def test_unknown_ages_and_sexes_are_counted_and_reported():
     assert any("of unknown age" in note and note.endswith(": 1 death") for note in table.attrs["notes"])
 
 
+def test_no_standardised_rate_is_made_up():
+    assert total(deaths([None]), population=people())["standardised_rate"].isna().all()
+    assert "standardised_rate" not in total(deaths([70]), population=people([0], [100]))
+
+
+def test_infants_are_joined_with_children_for_a_standard_that_has_no_band_for_them():
+    table = total(deaths([0.5, 3]), population=people([0, 1, 65], [50, 8000, 3900]))
+    assert table["standardised_rate"].item() == pytest.approx(20)
+
+
+def test_a_point_marks_thousands_only_where_that_is_sure(tmp_path):
+    (path := tmp_path / "people.csv").write_text("age;population\n0;8.050\n65;3.900\n")
+    assert total(deaths([70]), population=path)["standardised_rate"].item() == pytest.approx(5)
+    path.write_text(path.read_text().replace(";", ","))
+    with pytest.raises(IcdseqError, match="row 2: the population's point could mark thousands or decimals"):
+        icdseq.tabulate(deaths([70]), population=path)
+
+
 def test_the_population_is_that_of_the_deaths_years():
     population = pandas.concat([people(year=year) for year in (2019, 2020, 2021)])
     assert total(deaths([70, 70], year=[2020, 2021]), population=population)["standardised_rate"].tolist() == [5]
 
 
+def test_a_year_with_only_stray_deaths_is_pointed_out():
+    population = pandas.concat([people(year=year) for year in (2019, 2020)])
+    notes = total(deaths([70] * 9, year=[2019] + [2020] * 8), population=population).attrs["notes"]
+    assert any(note.startswith("the death rate of 2019 is under a quarter") for note in notes)
+
+
 def test_rates_by_age_use_the_populations_bands():
     table = total(deaths([10, 20, 20]), by="age", population=people(["0-17", "18+"], [1000, 4000]))
-    assert table[["age", "rate"]].to_numpy().tolist() == [["0–17", 100], ["18+", 50]]
+    assert table[["age", "rate"]].to_numpy().tolist() == [["0-17", 100], ["18+", 50]]
 
 
 def test_bands_that_the_deaths_do_not_tell_apart_are_joined():

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count, repeat
@@ -114,13 +114,18 @@ def person_columns(roles: dict[str, int]) -> dict[str, int]:
 
 
 @contextmanager
-def open_columnar(source: Path | pandas.DataFrame, options: ReadOptions) -> Iterator[Columnar]:
-    """Any table. IJE, FHIR, Iris and CLEF files become one with a row a certificate."""
+def open_columnar(
+    source: Path | pandas.DataFrame, options: ReadOptions, expected: Mapping[str, str] | None = None
+) -> Iterator[Columnar]:
+    """Any table. IJE, FHIR, Iris and CLEF files become one with a row a certificate.
+
+    `expected` gives the likely names of some roles' columns, which help to find the header below a title.
+    """
     if not isinstance(source, Path):
         yield Columnar(Table("DataFrame", "frame", list(map(str, source)), ()), frame=source)
         return
     with open_stream(source) as stream:
-        found = read_content(stream, options)
+        found = read_content(stream, replace(options, columns={**(expected or {}), **options.columns}))
         if isinstance(found, Table):
             has_causes = columns.last_predicted(found.header, "predicted_underlying") is not None
             if has_causes or not columns.exchange_layout(found.header):
