@@ -59,6 +59,8 @@ def pyramid(bands: Sequence[str], by_sex: Mapping[str, Floats]) -> str:
     for sex, deaths in by_sex.items():
         side = -1 if sex == "male" else 1
         axes.barh(range(len(bands)), side * deaths, 0.8, color=_ORANGE if sex == "female" else _BLUE, label=sex.title())
+        for band in np.flatnonzero(np.isnan(deaths)).tolist():
+            axes.annotate("*", (0, band), (7 * side, -2), textcoords="offset points", ha="center", va="center")
     widest = 1.05 * max(1, *(np.nan_to_num(deaths).max() for deaths in by_sex.values()))
     axes.set(xlim=(-widest * (len(by_sex) > 1), widest), ylim=(-0.6, len(bands) - 0.4), xlabel="Deaths", ylabel="Age")
     axes.set_yticks(range(len(bands)), bands)

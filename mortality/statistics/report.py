@@ -107,11 +107,15 @@ def _people(tabulation: Tabulation, is_shown: np.ndarray) -> Section | None:
     bands, sexes = [*age.categories, UNKNOWN], [*SEXES.values(), UNKNOWN]
     counts = np.zeros((len(bands), len(sexes)), np.intp)
     np.add.at(counts, (age.codes, sex.codes), 1)  # An unknown one is -1, and so the last.
+    # A few deaths of unknown sex in each band would take the males or the females into hiding with them.
+    below, is_by_age = tabulation.hide_below, "age" in tabulation.by_group.groups
+    if omits_unknown := bool(below and not is_by_age and below <= counts[:, -1].sum() < counts[:, :-1].sum()):
+        counts[:, -1] = 0
     rows = [
         place for place in range(len(bands)) if counts[place].any() or (counts[:-1].any() and place < len(bands) - 1)
     ]
     columns = [place for place in range(len(sexes)) if counts[:, place].any() or (counts[:, :-1].any() and place < 2)]
-    table = _with_total(counts[rows][:, columns], tabulation.hide_below)
+    table = _with_total(counts[rows][:, columns], below)
     if not is_shown.all():
         table[table == 0] = np.nan  # It may be a group that was left out, and then its band's total is too low.
         table[np.isnan(table[:, :2]).any(1), -1] = np.nan
@@ -122,6 +126,7 @@ def _people(tabulation: Tabulation, is_shown: np.ndarray) -> Section | None:
         "bands": ["All ages", *(bands[place] for place in rows)],
         "sexes": [*(sexes[place] for place in columns), "all"],
         "table": table,
+        "omits_unknown": omits_unknown,
     }
 
 

@@ -101,6 +101,12 @@ def test_the_report_gives_no_hidden_count_away(files):
     assert pages[0] == pages[1] and "Ischaemic heart disease 80" in words(pages[0])
 
 
+def test_a_few_deaths_of_unknown_sex_do_not_empty_the_pyramid(files):
+    deaths = DEATHS.assign(sex=[9] * 6 + [1, 2] * 59, age=[30, 30, 80, 80] * 31)
+    icdseq.tabulate(deaths, hide_below=5, report=files / "page.html")
+    assert "30–34 29 29 58" in words((files / "page.html").read_text("utf-8"))
+
+
 def test_no_output_replaces_an_input(files):
     with pytest.raises(IcdseqError, match="would replace an input"):
         icdseq.tabulate(DEATHS, population=files / "people.csv", output=files / "out.csv", report=files / "people.csv")
