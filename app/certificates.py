@@ -59,7 +59,7 @@ class Stages:
 def _is_lone_line(certificate: Certificate) -> bool:
     """A line with nothing around it, which is coded as it stands."""
     has_facts = certificate.age is not None or certificate.manner or certificate.pregnancy or certificate.injury
-    return not (certificate.key or has_facts or certificate.lines[0].interval)
+    return not (certificate.key or has_facts or any(line.interval for line in certificate.lines))
 
 
 def _shown(draft: Draft, threshold: float) -> Sequence[CodedLine]:

@@ -78,7 +78,7 @@ class Coder:
 
         `dictionary` wins on exact matches. `tune` is coded lines, new to the models, to fit the confidence on afresh.
         `options` describes those files, and `say` hears what was read from them. `accuracy` is the share of
-        accepted lines that should be right, and the least confidence of an accepted cause.
+        accepted lines that should be right, and its square the least confidence of an accepted cause.
         """
         if not 0 < accuracy <= 1:
             raise IcdseqError("the accuracy is a share above 0 and at most 1, such as 0.95")
@@ -213,8 +213,8 @@ class Coder:
 
     @property
     def _cause_threshold(self) -> float:
-        """A model whose confidence in lines cannot be trusted has no cause accepted either."""
-        return self.accuracy if self.threshold <= 1 else math.inf
+        """The lines and the selection may each fall short. A model that accepts no line has no cause accepted."""
+        return self.accuracy**2 if self.threshold <= 1 else math.inf
 
     def _threshold(self, batches: Iterable[list[Line]], budget: float | None) -> float:
         if budget is None:

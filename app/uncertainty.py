@@ -1,9 +1,11 @@
 """Select each certificate's cause, and ask whether the doubt about its lines could change it."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from operator import mul
 from typing import NamedTuple
 
 from icdseq.corpora.doubts import Doubt, ReviewReason, is_impossible
@@ -11,7 +13,7 @@ from icdseq.corpora.records import LINE_NAMES, PART_II, Alternative, Alternative
 from icdseq.draft import Draft
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.context.flags import flags
-from icdseq.mortality.context.sequence import line_numbers
+from icdseq.mortality.context.sequence import MOST_LINES, is_placed, line_numbers
 from icdseq.mortality.context.terms import is_in
 from icdseq.mortality.context.words import pattern, words_of
 from icdseq.mortality.entries import is_ill_defined
@@ -21,7 +23,7 @@ from icdseq.seq2seq.underlying.inference import Pipeline, in_practice, is_select
 
 _DOUBTFUL = 0.9
 """The alternatives of a line are tried if its confidence is lower."""
-_LEAST_ALTERNATIVE = 0.02
+_LEAST_ALTERNATIVE = 0.04
 _FORESEEN = 0.6
 """The share of a wrong line's right codings that its alternatives hold."""
 # How often a wrong line changes the cause, by where it is. Counted on certificates made of real training lines.
@@ -31,6 +33,7 @@ _STAND_INS = ("I219", "G309", "C189", "E119", "I10", "J449", "N185", "I509", "I6
 _UNSPECIFIED_MEANS = "X58-X59 X83-X84 Y08-Y09 Y33-Y34"
 _MOST_ALTERNATIVES = 3
 _LINE_NAME = re.compile(r"\bI[a-e]\b")
+_OVERRULED = re.compile(r"which give (\w+):")
 _LOW = Doubt(ReviewReason.LOW_CONFIDENCE)
 
 
@@ -44,11 +47,17 @@ class _Trial(NamedTuple):
     why: str = ""
 
 
+type _Results = list[tuple[_Trial, Selection]]
+
+
 def judged_causes(drafts: Sequence[Draft], selector: Pipeline, practice: Practice, accuracy: float) -> list[Selection]:
     alternatives: dict[int, list[Alternative]] = {}
     trials = [list(_trials(draft, alternatives)) for draft in drafts]
     wanted = [draft.reading.conditions for draft in drafts] + [trial.conditions for own in trials for trial in own]
     selections = selector.select(wanted, practice, 0.0)
+    # Only the bundled selector knows several practices. Under WHO's, it departs from the steps as Brazil does.
+    if practice == Practice.WHO and all(len(model.calibrations) > 1 for model in selector.models):
+        selections[: len(drafts)] = map(_held_if_overruled, selections[: len(drafts)])
     tried = iter(selections[len(drafts) :])
     return [
         _judged(draft, selection, [(trial, next(tried)) for trial in own], practice, accuracy)
@@ -56,9 +65,15 @@ def judged_causes(drafts: Sequence[Draft], selector: Pipeline, practice: Practic
     ]
 
 
+def _held_if_overruled(selection: Selection) -> Selection:
+    if not (steps := _OVERRULED.search(selection.reason)):
+        return selection
+    return selection._replace(doubts=(*selection.doubts, Doubt(ReviewReason.OVERRULED, steps[1])))
+
+
 def _trials(draft: Draft, alternatives: dict[int, list[Alternative]]) -> Iterator[_Trial]:
     """`alternatives` keeps those of each answer by its identity, because equal lines share one."""
-    if not is_selectable(draft.reading.conditions):
+    if len(draft.answers) > MOST_LINES or not is_selectable(draft.reading.conditions):
         return
     for index, answer in enumerate(draft.answers):
         if answer.confidence < _DOUBTFUL:
@@ -70,88 +85,94 @@ def _trials(draft: Draft, alternatives: dict[int, list[Alternative]]) -> Iterato
         yield _Trial(None, 0.0, reading.conditions, why)
 
 
-def _judged(
-    draft: Draft, selection: Selection, trials: list[tuple[_Trial, Selection]], practice: Practice, accuracy: float
-) -> Selection:
-    cause = selection.cause
+def _judged(draft: Draft, selection: Selection, trials: _Results, practice: Practice, accuracy: float) -> Selection:
+    cause, numbers = selection.cause, line_numbers(draft.certificate)
     doubts = [*flags(draft.certificate, draft.reading.conditions, cause), *selection.doubts]
-    if any(line.number is not None and not 1 <= line.number <= PART_II for line in draft.certificate.lines):
+    if not is_placed(draft.certificate):
         doubts.append(Doubt(ReviewReason.LINE_NOT_PLACED))
     if not cause:
         return selection._replace(doubts=tuple(doubts))
-    weights = _weights(draft, cause)
-    risks = [
-        (1 - answer.confidence) * weight if answer.codes or not _is_blank(answer) else 0.0
-        for answer, weight in zip(draft.answers, weights, strict=True)
-    ]
-    others = defaultdict(float, selection.alternatives)
-    for (line, probability, _, why), found in trials:
-        is_same = in_2019(found.cause) == in_2019(cause)
-        if line is not None:
-            risks[line] += probability * ((not is_same) - weights[line])
-            if found.cause and not is_same:
-                others[found.cause] += probability * found.confidence
-        elif not is_same:
-            doubts.append(Doubt(ReviewReason.UNKNOWN_CONTEXT, f"{found.cause}, {why}"))
-    confidence = selection.confidence
-    for risk in risks:
-        confidence *= 1 - min(max(risk, 0), 1)
+    changing = [(trial, found) for trial, found in trials if in_2019(found.cause) != in_2019(cause)]
+    for trial, found in changing:
+        if trial.line is None:
+            doubts.append(Doubt(ReviewReason.UNKNOWN_CONTEXT, f"{found.cause}, {trial.why}"))
+    weights = _weights(draft, numbers, cause)
+    confidence = selection.confidence * _chance_to_stand(draft, weights, trials, changing)
     if draft.description and is_in(cause, "external-causes"):
         if any(change.rule == "described" for answer in draft.reading.lines for change in answer.changes):
             confidence *= draft.description_confidence
         elif is_in(cause, _UNSPECIFIED_MEANS) and not _is_blank(draft.description):
             doubts.append(Doubt(ReviewReason.UNCODED_TERM, "how the injury occurred"))
-    doubts += _uncoded_terms(draft, weights, practice, is_held=bool(doubts) or confidence < accuracy)
+
+    for index, answer in enumerate(draft.reading.lines):
+        if not _has_uncoded_term(answer):
+            continue
+        is_decisive = weights[index] >= _BELOW_CAUSE or (not answer.codes and numbers[index] < PART_II)
+        # Trying it takes time, which is spared where the certificate goes to review anyway.
+        if is_decisive or (not doubts and confidence >= accuracy and _could_change(draft, index, practice)):
+            uncoded = Doubt(ReviewReason.UNCODED_TERM, LINE_NAMES[numbers[index] - 1])
+            doubts.append(answer.doubts[0] if is_impossible(answer.doubts) else uncoded)
     if confidence < accuracy:
         doubts.append(_LOW)
-    alternatives = selection.alternatives
-    if trials:
-        ranked = sorted(others.items(), key=lambda item: -item[1])[:_MOST_ALTERNATIVES]
-        alternatives = tuple(AlternativeCause(code, min(share, 1 - confidence)) for code, share in ranked)
-    reason = _reason(draft, selection)
-    return Selection(cause, confidence, reason, alternatives, selection.main_injury, tuple(dict.fromkeys(doubts)))
+    others = _other_causes(selection, changing, confidence) if changing else selection.alternatives
+    reason = _reason(draft, numbers, selection)
+    return Selection(cause, confidence, reason, others, selection.main_injury, tuple(dict.fromkeys(doubts)))
 
 
-def _weights(draft: Draft, cause: str) -> list[float]:
+def _weights(draft: Draft, numbers: list[int], cause: str) -> list[float]:
     """For each line, the chance that an unforeseen error in it changes the cause."""
-    numbers, category = line_numbers(draft.certificate), cause[:3]
     if is_ill_defined(cause):  # Nearly anything would replace it.
         return [_ON_CAUSE] * len(numbers)
-    has_cause = [category in [code[:3] for code in answer.codes] for answer in draft.reading.lines]
-    # A cause that a linkage made may come from any line of Part I.
-    top = min(compress(numbers, has_cause), default=0)
+    has_cause = [cause[:3] in [code[:3] for code in answer.codes] for answer in draft.reading.lines]
+    # A cause that a linkage made may come from any line, and one that is written twice outlives an error.
+    top, has_part_i = min(compress(numbers, has_cause), default=0), min(numbers) < PART_II
+    own = _ON_CAUSE if sum(has_cause) == 1 else _BELOW_CAUSE
     weights = []
     for number, has_it in zip(numbers, has_cause, strict=True):
-        if has_it:  # An error on one line leaves a cause that is written twice.
-            weights.append(_ON_CAUSE if sum(has_cause) == 1 else _BELOW_CAUSE)
-        elif number == PART_II and min(numbers) < PART_II:
+        if has_it:
+            weights.append(own)
+        elif number == PART_II and has_part_i:
             weights.append(_IN_PART_II)
         else:
             weights.append(_ABOVE_CAUSE if number < top < PART_II else _BELOW_CAUSE)
     return weights
 
 
-def _uncoded_terms(draft: Draft, weights: Sequence[float], practice: Practice, is_held: bool) -> Iterator[Doubt]:
-    """A line that is in review for more than its confidence has words that could be any condition.
+def _chance_to_stand(draft: Draft, weights: list[float], trials: _Results, changing: _Results) -> float:
+    """The probability that no line has an error which changes the cause."""
+    doubts = [1 - answer.confidence for answer in draft.answers]
+    for index, answer in enumerate(draft.answers):
+        # In Part II, an uncoded term is either shown to be harmless or holds the cause back.
+        is_tried = weights[index] == _IN_PART_II and _has_uncoded_term(answer)
+        if is_tried or (not answer.codes and _is_blank(answer)):
+            doubts[index] = 0
+    for trial, _ in trials:
+        if trial.line is not None:
+            doubts[trial.line] = max(doubts[trial.line] - trial.probability, 0)
+    risks = list(map(mul, doubts, weights, strict=True))
+    for trial, _ in changing:
+        if trial.line is not None:
+            risks[trial.line] += trial.probability
+    return math.prod([max(1 - risk, 0) for risk in risks])
 
-    Trying those takes time, which is spared where the certificate `is_held` anyway.
-    """
-    for index, answer in enumerate(draft.reading.lines):
-        if not answer.doubts or answer.doubts == (_LOW,) or _is_blank(answer):
-            continue
-        number, codes = line_numbers(draft.certificate)[index], draft.answers[index].codes
-        if weights[index] < _BELOW_CAUSE and (codes or number == PART_II):
-            if is_held:
-                continue
-            cause = _by_rules(draft.reading.conditions, practice)
-            others = (draft.with_line(index, (*codes, code)).conditions for code in _STAND_INS if code not in codes)
-            if all(_by_rules(conditions, practice) == cause for conditions in others):
-                continue
-        yield (
-            answer.doubts[0]
-            if is_impossible(answer.doubts)
-            else Doubt(ReviewReason.UNCODED_TERM, LINE_NAMES[number - 1])
-        )
+
+def _other_causes(selection: Selection, changing: _Results, confidence: float) -> tuple[AlternativeCause, ...]:
+    shares = defaultdict(float, selection.alternatives)
+    for trial, found in changing:
+        shares[found.cause] += trial.probability * found.confidence
+    ranked = sorted((item for item in shares.items() if all(item)), key=lambda item: -item[1])
+    return tuple(AlternativeCause(code, min(share, 1 - confidence)) for code, share in ranked[:_MOST_ALTERNATIVES])
+
+
+def _has_uncoded_term(answer: CodedLine) -> bool:
+    """A line that is in review for more than its confidence has words that could be any condition."""
+    return bool(answer.doubts) and answer.doubts != (_LOW,) and not _is_blank(answer)
+
+
+def _could_change(draft: Draft, index: int, practice: Practice) -> bool:
+    cause, codes = _by_rules(draft.reading.conditions, practice), draft.answers[index].codes
+    others = (draft.with_line(index, (*codes, code)).conditions for code in _STAND_INS if code not in codes)
+    return any(_by_rules(conditions, practice) != cause for conditions in others)
 
 
 def _by_rules(conditions: Conditions, practice: Practice) -> str:
@@ -164,14 +185,14 @@ def _is_blank(answer: CodedLine) -> bool:
     return not words or bool(pattern("nothing").fullmatch(words))
 
 
-def _reason(draft: Draft, selection: Selection) -> str:
+def _reason(draft: Draft, numbers: list[int], selection: Selection) -> str:
     """The selector's reason with the certificate's own names for its lines, and then what context did."""
     reading, reason = draft.reading, selection.reason
     if reading.names != LINE_NAMES:
         reason = _LINE_NAME.sub(lambda name: reading.names[LINE_NAMES.index(name[0])], reason)
     parts = [reason]
     if reading.lines is not draft.answers:
-        for number, answer in zip(line_numbers(draft.certificate), reading.lines, strict=True):
+        for number, answer in zip(numbers, reading.lines, strict=True):
             parts += (f"on {LINE_NAMES[number - 1]}, {change}" for change in answer.changes)
     if reading.remark:
         parts.append(reading.remark)

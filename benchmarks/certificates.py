@@ -4,6 +4,8 @@ import csv
 import random
 import resource
 import sys
+from collections import defaultdict
+from itertools import compress, starmap
 from pathlib import Path
 from statistics import fmean
 
@@ -24,23 +26,33 @@ if sys.argv.pop(1) == "lines":
 cli.main()"""
 
 
-def certificates(data: Path) -> Table:
-    coder, results = Coder.load(), {}
+def _outcomes(coder: Coder, source: Path) -> dict[str, list[tuple[bool, bool, bool]]]:
+    """By language: whether each cause is right, whether that of WHO's steps is, and whether it was accepted."""
     WORK.mkdir(parents=True, exist_ok=True)
-    for source in data / "real/certificates.dev.tsv", _FRESH:
-        coder.code_file(source, WORK / "causes.tsv")
-        with (WORK / "causes.tsv").open(encoding="utf-8", newline="") as file:
-            for row in csv.DictReader(file, delimiter="\t"):
-                allowed = (row["allowed"] or row["underlying"]).replace("|", " ").split()
-                is_right = row["predicted_underlying"][:4] in [code[:4] for code in allowed]
-                for name in [row["lang"], *["en and es"] * (source != _FRESH)]:
-                    results.setdefault(name, []).append((is_right, not row["underlying_review"]))
-    table: Table = [["Language", "Certificates", "Right", "Accepted", "Right among those"]]
-    for name in "en", "es", "en and es", "fr", "it", "hu":
-        right, accepted = zip(*results[name], strict=True)
-        shares = right, accepted, [is_right for is_right, is_accepted in results[name] if is_accepted]
-        table.append([name, len(right), *(f"{fmean(each):.1%}" for each in shares)])
-    return table
+    coder.code_file(source, WORK / "causes.tsv")
+    found = defaultdict(list)
+    with (WORK / "causes.tsv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            allowed = [code[:4] for code in (row["allowed"] or row["underlying"]).replace("|", " ").split()]
+            cause = row["predicted_underlying"]
+            by_steps = row["underlying_reason"].partition("which give ")[2].partition(":")[0] or cause
+            found[row["lang"]].append((cause[:4] in allowed, by_steps[:4] in allowed, not row["underlying_review"]))
+    return found
+
+
+def _row(name: str, outcomes: list[tuple[bool, bool, bool]]) -> list[object]:
+    right, by_steps, accepted = zip(*outcomes, strict=True)
+    shares = right, accepted, list(compress(right, accepted)), by_steps
+    return [name, len(right), *(f"{fmean(each):.1%}" for each in shares)]
+
+
+def certificates(data: Path) -> Table:
+    coder = Coder.load()
+    real, invented = _outcomes(coder, data / "real/certificates.dev.tsv"), _outcomes(coder, _FRESH)
+    groups = {"English": real["en"], "Spanish": real["es"], "**Both**": real["en"] + real["es"]}
+    groups |= {"French": invented["fr"], "Italian": invented["it"], "Hungarian": invented["hu"]}
+    header = ["", "Certificates", "Right", "Accepted", "Right among those", "Right by WHO's steps alone"]
+    return [header, *starmap(_row, groups.items())]
 
 
 def _cost(stages: str, source: Path) -> tuple[float, float]:

@@ -24,6 +24,7 @@ class ReviewReason(Enum):
     LINE_NOT_PLACED = "a line's place on the certificate is unknown"
     UNCODED_TERM = "uncoded text on {} could change the cause"
     UNKNOWN_CONTEXT = "the cause may be {}"
+    OVERRULED = "WHO's steps give {}"
     MATERNAL = "possible maternal death"
     UNSTATED_INTENT = "the intent is not stated"
 

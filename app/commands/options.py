@@ -44,9 +44,7 @@ Encoding = Annotated[
 ]
 Format = Annotated[str | None, Option(help=f"The output's format, where its name does not tell: {', '.join(FORMATS)}.")]
 Output = Annotated[Path | None, Option(help="The file to write.", show_default="standard output")]
-Accuracy = Annotated[
-    float, Option(help="The share of accepted lines that should be right, and an accepted cause's least confidence.")
-]
+Accuracy = Annotated[float, Option(help="The share of accepted lines that should be right; the rest go to review.")]
 BothAccuracies = Annotated[
     float | None, Option(help="As for code and select.", show_default="0.95 for lines, 0.97 for causes from codes")
 ]

@@ -12,9 +12,9 @@ from icdseq.mortality.special import CHILDBEARING_AGES
 NEWBORN = 27.5 * DAY  # Under 28 days, whichever way the age was rounded.
 PREGNANCY = "O00-O99 Z321 Z33-Z37 Z39"
 IMMOBILITY = "R263 Z740"
+VIOLENT = (Manner.ACCIDENT, Manner.SUICIDE, Manner.HOMICIDE)
 _DELIVERY = "O60-O75 O80-O87 O90 Z37 Z39"
 _FORCE = "S00-T14 V01-W64 X59 X72-X75 X78-X84 X93-X96 X99-Y09 Y22-Y25 Y28-Y36"
-_VIOLENT = (Manner.ACCIDENT, Manner.SUICIDE, Manner.HOMICIDE)
 _BLEEDING_DISORDERS = "C00-D48 D61 D65-D69 I10-I15 I60-I61 I67 K70-K74 Q28 T455 Y442-Y445 Z921"
 _PRIMARIES = "C00-C21 C220-C227 C23-C33 C37 C43 C45-C47 C49-C69 C73-C75"
 _RISK_FACTORS = {"C787": "B16-B19 E831 F10 K70 K73-K76", "C780": "F17 J40-J44 J60-J65 Z57 Z720"}
@@ -48,12 +48,13 @@ def by_age(case: Case) -> None:
         for term, code in case.recodable(rule):
             if term.interval == SINCE_BIRTH or (age and term.interval and term.interval.least >= age):
                 case.recode(term, code, rule, "present from birth")
-            elif is_young and not says("acquired", term.words) and not _has_cause(case, term, "A00-P96 S00-Y89"):
+            elif is_young and not says("acquired", term.words) and not _causes(case, term, "A00-P96 S00-Y89"):
                 case.recode(term, code, rule, "presumed congenital at this age")
     if age is None or not is_infant:
         return
     for term, code in case.recodable("perinatal"):
-        if any(is_in(cause.code, "V01-Y36 S00-T78") for cause in case.below(term)):
+        is_injury = is_in(term.code, "injuries external-causes") and case.certificate.manner in VIOLENT
+        if is_injury or _is_due_to(case, term, "V01-Y36 S00-T78"):
             continue
         if is_newborn and not (term.interval and age - term.interval.most > 7 * DAY):
             case.recode(term, code, "perinatal", "in a newborn")
@@ -71,7 +72,7 @@ def maternal(case: Case) -> None:
     rules = [("puerperal", "after delivery")] * bool(case.having(_DELIVERY)) + [("maternal", "in pregnancy")]
     for rule, reason in rules:
         for term, code in case.recodable(rule):
-            if not _has_cause(case, term, "A00-N99 Q00-Q99 S00-Y36 !I80 !I82 !N71"):
+            if not _causes(case, term, "A00-N99 Q00-Q99 S00-Y36 !I80 !I82 !N71"):
                 case.recode(term, code, rule, reason)
 
 
@@ -79,7 +80,7 @@ def traumatic(case: Case) -> None:
     """A haemorrhage or the like is an injury if force caused it, and a disease if a disease did."""
     manner, is_described = case.certificate.manner, any(is_in(code, _FORCE) for code in case.described)
     for term, code in case.recodable("non-traumatic"):
-        if is_described or manner in _VIOLENT or any(other is not term for other in case.having(_FORCE)):
+        if is_described or manner in VIOLENT or any(other is not term for other in case.having(_FORCE)):
             continue
         if any(is_in(cause.code, _BLEEDING_DISORDERS) for cause in case.below(term)):
             case.recode(term, code, "non-traumatic", "due to a disease")
@@ -91,12 +92,12 @@ def traumatic(case: Case) -> None:
     for term, code in reversed(list(case.recodable("traumatic"))):
         forces = case.having(_FORCE)
         below = min((cause.rank for cause in case.below(term) if cause in forces), default=None)
-        diseases = [cause.rank for cause in _causes(case, term, "A00-Q99")]
+        diseases = [cause.rank for cause in _causes(case, term, "A00-Q99") if not rows_for("traumatic", cause.code)]
         if below is not None:
             is_injury = not any(rank < below for rank in diseases)
         elif diseases or any(force.rank < term.rank for force in forces if term.in_part_i):
             is_injury = False
-        elif manner in _VIOLENT:
+        elif manner in VIOLENT:
             is_injury = bool(forces) or is_described or not case.having("injuries external-causes")
         else:
             is_near = any(force.line == term.line for force in forces)
@@ -121,8 +122,8 @@ def neoplasms(case: Case) -> None:
             primaries = [other for other in case.having(_PRIMARIES) if other.in_part_i and term.in_part_i]
         else:
             primaries = case.having(f"{_PRIMARIES} C34")
-        # "Abdominal cancer" beside a named one is the same tumour, and the liver's own cancers are not its source.
-        if primaries := [other for other in primaries if other.code[:2] != "C2" or other.code[:3] != term.code[:3]]:
+        # "Liver cancer" beside a hepatocellular carcinoma is the same tumour.
+        if primaries := [other for other in primaries if other.code[:3] != term.code[:3]]:
             case.recode(term, code, "secondary", f"a common site of metastases, beside {primaries[0].code}")
 
 
@@ -141,7 +142,7 @@ def sequelae(case: Case) -> None:
             continue
         if is_in(term.code, "V01-Y36") and case.having("T90-T98") and not case.having("S00-T79"):
             case.recode(term, code, "sequelae", "its injuries are sequelae")
-        elif not case.having("V01-Y36") and is_in(term.code, "injuries") and _has_any(case, term, late):
+        elif not case.having("V01-Y36") and is_in(term.code, "injuries") and _is_beside_or_due_to(case, term, late):
             case.recode(term, code, "sequelae", "its external cause is a year or more old")
 
 
@@ -166,18 +167,10 @@ def _is_old(case: Case, term: Term) -> bool:
 
 def _causes(case: Case, effect: Term, codes: str) -> list[Term]:
     """The terms among those codes that the effect is said to be due to, and can be."""
-    return [
-        cause
-        for cause in case.below(effect)
-        if is_in(cause.code, codes) and not rows_for("traumatic", cause.code) and can_cause(cause.code, effect.code)
-    ]
+    return [cause for cause in case.below(effect) if is_in(cause.code, codes) and can_cause(cause.code, effect.code)]
 
 
-def _has_cause(case: Case, effect: Term, codes: str) -> bool:
-    return any(is_in(cause.code, codes) and can_cause(cause.code, effect.code) for cause in case.below(effect))
-
-
-def _has_any(case: Case, effect: Term, causes: list[Term]) -> bool:
+def _is_beside_or_due_to(case: Case, effect: Term, causes: list[Term]) -> bool:
     return any(cause.line == effect.line or cause in case.below(effect) for cause in causes)
 
 

@@ -1,6 +1,7 @@
 """External causes: their intent, one entry for each, and one for every injury."""
 
 from icdseq.corpora.records import Manner
+from icdseq.mortality.context.diseases import VIOLENT
 from icdseq.mortality.context.terms import Case, Term, is_in, table_rows
 from icdseq.mortality.context.words import says
 from icdseq.mortality.injuries import external_cause
@@ -34,7 +35,7 @@ def asphyxia(case: Case) -> None:
     """Asphyxia is a symptom by itself, and an injury in a suffocation or a violent death with nothing else."""
     for term, code in case.recodable("asphyxia"):
         told = [*case.described, *(each.code for each in case.having("injuries external-causes"))]
-        is_violent = case.certificate.manner in (Manner.ACCIDENT, Manner.SUICIDE, Manner.HOMICIDE)
+        is_violent = case.certificate.manner in VIOLENT
         if any(is_in(each, _SUFFOCATION) for each in told) or (is_violent and not told and not case.below(term)):
             case.recode(term, code, "asphyxia", "due to an external cause")
 
@@ -64,14 +65,16 @@ def external_causes(case: Case) -> None:
                 case.recode(term, code, "exact-cause", "the same event is told more exactly")
             else:
                 case.recode(term, code, "described", "by the injury's description")
-    for term in _lowest_first(case.having("injuries")):
+    named = dict(case.recodable("mechanisms"))
+    for term in sorted(_lowest_first(case.having("injuries")), key=lambda term: term not in named):
         causes = next(causes for injuries, causes in _ACCOUNTED_FOR.items() if is_in(term.code, injuries))
         if case.having(causes):
             continue
         if code := next((code for code in described if is_in(code, causes)), ""):
             case.add(term, code, "described", "by the injury's description")
         else:
-            case.add(term, external_cause(term.code, intent), "missing-cause", f"the external cause of {term.code}")
+            code = _with_intent(named[term], intent) if term in named else external_cause(term.code, intent)
+            case.add(term, code, "missing-cause", f"the external cause of {term.code}")
 
 
 def once(case: Case) -> None:

@@ -13,7 +13,7 @@ from icdseq.mortality.context.habits import Habits
 from icdseq.mortality.context.terms import IN_PART_II, Case, is_in, rows_for
 from icdseq.mortality.practice import CACHED_CODES, Practice, in_edition
 
-_MOST_CODES = 200  # More make a report and not a certificate, and time grows with their square.
+_MOST_CODES = 200
 _IN_ANY_DEATH = (
     *("congenital", "from-birth", "traumatic", "asphyxia", "non-rheumatic"),
     *("secondary", "spread", "malignant", "sequelae", "old-infarction"),
@@ -44,11 +44,13 @@ def read(
     if (pregnancy := diseases.pregnancy_of(certificate, answers)) != certificate.pregnancy:
         certificate = certificate._replace(pregnancy=pregnancy)
     person = certificate.sex, certificate.age, certificate.manner
-    if (practice == Practice.WHO and not described and _is_plain(certificate, answers)) or _is_too_long(answers):
-        lines: list[tuple[str, ...]] = [()] * PART_II
+    if _is_report(certificate, answers) or (
+        practice == Practice.WHO and not described and _is_plain(certificate, answers)
+    ):
+        lines: list[list[str]] = [[], [], [], [], [], []]
         for number, answer in zip(numbers, answers, strict=True):
             lines[number - 1] += answer.codes
-        return Reading(answers, Conditions(tuple(lines), *person, pregnancy))
+        return Reading(answers, Conditions(tuple(map(tuple, lines)), *person, pregnancy))
 
     case = Case(certificate, sequence.terms_of(certificate, answers, numbers), described, habits)
     _apply_rules(case, practice)
@@ -108,8 +110,14 @@ def _is_plain(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
     return True
 
 
-def _is_too_long(answers: Sequence[CodedLine]) -> bool:
-    return sum(len(answer.codes) for answer in answers) > _MOST_CODES
+def _is_report(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
+    """The rules are not meant for one, and their time grows with the square of its codes."""
+    codes = 0
+    for line, answer in zip(certificate.lines, answers, strict=True):
+        codes += len(answer.codes)
+        if line.number and line.number > PART_II:
+            return True
+    return codes > _MOST_CODES or len(answers) > sequence.MOST_LINES
 
 
 @lru_cache(maxsize=CACHED_CODES)

@@ -10,6 +10,8 @@ from icdseq.mortality.context.intervals import Interval, parse_interval
 from icdseq.mortality.context.terms import IN_PART_II, Term, is_in
 from icdseq.mortality.context.words import pattern, says, words_of
 
+MOST_LINES = 20
+"""More make a report cut into sentences, and not a certificate."""
 _LONGEST_GAP = 80  # characters; a connective further from both terms is about something else
 _MOST_QUALIFIERS = 2
 _STOP = re.compile(r"[,;\n]|\.(?!\d)")
@@ -24,6 +26,14 @@ def line_numbers(certificate: Certificate) -> list[int]:
     ]
 
 
+def is_placed(certificate: Certificate) -> bool:
+    """Whether every line has a place on the form."""
+    return len(certificate.lines) <= MOST_LINES and all(
+        place < PART_II if line.number is None else 1 <= line.number <= PART_II
+        for place, line in enumerate(certificate.lines, 1)
+    )
+
+
 def depths(answer: CodedLine, lang: str | None) -> list[int] | None:
     """For each code, how many steps of "due to" lie between it and the line's last effect. None if there are none."""
     spans = sorted(set(answer.evidence))
@@ -33,10 +43,17 @@ def depths(answer: CodedLine, lang: str | None) -> list[int] | None:
     if steps and not steps[-1] and _follows_cause(answer.text[spans[-1][1] :][:_LONGEST_GAP], lang):
         steps[-1] = 1
     if not any(steps):
-        return None
+        return _covid_depths(answer.codes)
     depth = {span: sum(steps[:place]) for place, span in enumerate(spans)}
     top = min(depth.values())
     return [depth[span] - top for span in answer.evidence]
+
+
+@lru_cache(maxsize=1 << 12)
+def _covid_depths(codes: tuple[str, ...]) -> list[int] | None:
+    """COVID-19 pneumonia has two codes and no connective, yet the pneumonia is due to nothing else."""
+    is_covid = [int(is_in(code, "covid")) for code in codes]
+    return is_covid if any(is_covid) and any(is_in(code, "J12-J18 J22") for code in codes) else None
 
 
 @lru_cache(maxsize=1 << 12)

@@ -82,6 +82,12 @@ def test_flags(judge, written, facts, cause, review):
     assert (found.cause, found.review.removesuffix("low confidence").rstrip("; ")) == (cause, review)
 
 
+def test_a_cause_against_whos_steps_is_not_accepted(judge):
+    found = [judge(f"{effect} / {diabetes}") for effect in ("I219", "J189", "I64") for diabetes in ("E119", "E149")]
+    overruled = [each for each in found if "overrules" in each.reason]
+    assert overruled and all(each.review.startswith("WHO's steps give E1") for each in overruled)
+
+
 def test_the_reason_names_the_certificates_lines_and_what_context_did(judge):
     assert judge("[I620 a] due to [W11 b]").reason == (
         "W11: W11 on Ia.2 can cause Ia.1 (SP3); on Ia, I620 becomes S065 (due to an injury)"
@@ -111,6 +117,13 @@ def test_a_lone_line_has_no_context(bundled):
     assert pickle.loads(pickle.dumps(keyed)) == keyed
     assert keyed.alternatives and ("C229", "C189") not in [other.codes for other in keyed.alternatives]
     assert keyed.titles[1] == "Malignant neoplasm: Colon, unspecified"
+
+
+def test_a_report_has_no_context_and_no_accepted_cause(bundled):
+    report, empty = bundled.code_certificates([Certificate([Line("Fall")] * 5000), Certificate()], "en")
+    assert {line.codes for line in report.lines} == {("W19",)} and "place" in report.selection.review
+    assert bundled.code_batch([Certificate()], "us", selects=False)[0].lines == []  # as a void IJE record is
+    assert (empty.lines, empty.selection.review) == ([], "the certificate has no code")
 
 
 def test_a_dictionarys_entry_is_subject_to_context(tmp_path):
