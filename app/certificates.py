@@ -55,6 +55,27 @@ class Stages:
             for each, at in zip(batch, places, strict=True)
         ]
 
+    def revise(
+        self, batch: Sequence[CodedCertificate], practice: Practice, threshold: float, accuracy: float
+    ) -> list[CodedCertificate]:
+        """Only what context had changed, and the injury's description, go through the line model again."""
+        changed = [line for each, own, _ in batch for line, it in zip(each.lines, own, strict=True) if it.changes]
+        described = [Line(each.injury, lang=each.lines[0].lang) for each, _, _ in batch if each.injury and each.lines]
+        answers = self.lines.code([*changed, *described], threshold) if changed or described else []
+        afresh, descriptions = iter(answers), iter(answers[len(changed) :])
+        drafts = [
+            Draft(
+                each,
+                [next(afresh) if answer.changes else answer for answer in own],
+                next(descriptions) if each.injury and each.lines else None,
+                practice,
+                self.habits,
+            )
+            for each, own, _ in batch
+        ]
+        pairs = zip(drafts, judged_causes(drafts, self.causes, practice, accuracy), strict=True)
+        return [CodedCertificate(draft.certificate, _shown(draft, threshold), cause) for draft, cause in pairs]
+
 
 def _is_lone_line(certificate: Certificate) -> bool:
     """A line with nothing around it, which is coded as it stands."""

@@ -211,6 +211,11 @@ class Coder:
         )
         return [own.share_of(each) if each.whole else own for each, own in zip(batch, coded, strict=True)]
 
+    @collector_paused()
+    def revise(self, batch: Sequence[CodedCertificate], practice: str) -> list[CodedCertificate]:
+        """Read coded certificates in context again and select anew, after a person has given some lines `codes`."""
+        return self._stages.revise(batch, known_practice(practice), self.threshold, self._cause_threshold)
+
     @property
     def _cause_threshold(self) -> float:
         """The lines and the selection may each fall short. A model that accepts no line has no cause accepted."""

@@ -3,7 +3,18 @@
 import sys
 from pathlib import Path
 
-from benchmarks import ablation, accuracy, bundled, certificates, confidence, features, selection, speed, statistics
+from benchmarks import (
+    ablation,
+    accuracy,
+    bundled,
+    certificates,
+    confidence,
+    features,
+    review,
+    selection,
+    speed,
+    statistics,
+)
 from benchmarks.running import Table
 
 SECTIONS = {
@@ -14,7 +25,7 @@ SECTIONS = {
         *(selection.selection, selection.selection_ablation, selection.selection_speed),
         *(certificates.certificates, certificates.certificates_speed),
         *(statistics.statistics_agreement, statistics.statistics_speed),
-        *(features.features, features.scale, features.service),
+        *(features.features, features.scale, features.service, review.review),
     )
 }
 

@@ -33,7 +33,7 @@ serve(Coder.load(sys.argv[2] or None), port=0, database=Path(sys.argv[1]), token
 """
 
 
-class _Client(HTTPConnection):
+class Client(HTTPConnection):
     """The standard library's client, which takes least from the cores that it shares with the server."""
 
     def call(self, method: str, path: str, body: bytes | dict[str, Any] | None = None) -> Any:
@@ -51,20 +51,24 @@ class _Client(HTTPConnection):
         return 1000 * (perf_counter() - start)
 
 
-Connect = Callable[[], "closing[_Client]"]
+Connect = Callable[[], "closing[Client]"]
 
 
 def time_requests(model: Path, texts: Sequence[str]) -> float:
     """The seconds that a warm server takes to code the texts, in requests as large as it allows."""
     bodies = [{"lines": texts[start : start + 10_000]} for start in range(0, len(texts), 10_000)]
-    with tempfile.TemporaryDirectory() as folder, _server(model, Path(folder)) as (_, connect), connect() as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_server(model, Path(folder)) as (_, connect),
+        connect() as client,
+    ):
         client.call("POST", "code", {"lines": texts[:1]})
         return sum(client.timed("POST", "code", body) for body in bodies) / 1000
 
 
 def measure(model: Path | None, texts: Sequence[str], seconds: float = 60) -> dict[str, float]:
     """Each name ends in its unit, unless it is a count."""
-    with tempfile.TemporaryDirectory() as folder, _server(model, Path(folder)) as (pid, connect):
+    with tempfile.TemporaryDirectory() as folder, running_server(model, Path(folder)) as (pid, connect):
         with connect() as client:
             times = [client.timed("POST", "code", {"lines": [text]}) for text in islice(cycle(texts), SINGLE_LINES)]
         _load(connect, texts, min(seconds / 6, 5))  # Threads and caches are made on first use.
@@ -83,7 +87,7 @@ def measure(model: Path | None, texts: Sequence[str], seconds: float = 60) -> di
 
 
 @contextmanager
-def _server(model: Path | None, folder: Path) -> Iterator[tuple[int, Connect]]:
+def running_server(model: Path | None, folder: Path) -> Iterator[tuple[int, Connect]]:
     log = folder / "log"
     command = [sys.executable, "-c", _SERVE, str(folder / "review.sqlite"), str(model or "")]
     with log.open("wb") as output, subprocess.Popen(command, stderr=output) as server:
@@ -93,7 +97,7 @@ def _server(model: Path | None, folder: Path) -> Iterator[tuple[int, Connect]]:
                 if server.poll() is not None or perf_counter() > deadline:
                     raise RuntimeError(f"the service did not start:\n{log.read_text()}")
                 sleep(0.05)
-            yield server.pid, lambda: closing(_Client(address[1], timeout=30))
+            yield server.pid, lambda: closing(Client(address[1], timeout=30))
         finally:
             server.kill()
 
@@ -118,7 +122,7 @@ def _keep_asking(connect: Connect, texts: Sequence[str], deadline: float, index:
     return counts
 
 
-def _batch(client: _Client, texts: Sequence[str], folder: Path) -> dict[str, float]:
+def _batch(client: Client, texts: Sequence[str], folder: Path) -> dict[str, float]:
     rows = ((index // 4, index % 4 + 1, texts[index % len(texts)]) for index in range(BATCH_LINES))
     write_table(folder / "batch.tsv", ["certificate", "line", "text"], rows)
     start, typed, typing = perf_counter(), cycle(texts), []

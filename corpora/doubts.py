@@ -27,6 +27,9 @@ class ReviewReason(Enum):
     OVERRULED = "WHO's steps give {}"
     MATERNAL = "possible maternal death"
     UNSTATED_INTENT = "the intent is not stated"
+    ASK_CERTIFIER = "ask the certifier"
+    SENT_BACK = "sent back to review"
+    CHANGED_SINCE = "changed since a coder accepted it"
 
 
 class Doubt(NamedTuple):

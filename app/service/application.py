@@ -16,10 +16,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from icdseq.corpora.errors import IcdseqError
-from icdseq.service.batch_routes import batch_routes, review_routes
+from icdseq.service.batch_routes import batch_routes
 from icdseq.service.coding_routes import TOO_MANY_LINES, coding_routes
 from icdseq.service.errors import Refusal, storage_problem
 from icdseq.service.guard import Guard
+from icdseq.service.review.routes import review_routes
 from icdseq.service.schemas import Problem
 from icdseq.service.storage.database import Database
 from icdseq.service.tabulation_routes import tabulation_routes
@@ -69,7 +70,7 @@ def create_app(
         # For the description; the guard checks the token.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
     )
-    for routes in coding_routes(coder, selector), batch_routes(database, worker), review_routes(database):
+    for routes in coding_routes(coder, selector), batch_routes(database, worker), review_routes(database, coder):
         api.include_router(routes)
     api.include_router(tabulation_routes(database))
     app.include_router(api)
@@ -104,6 +105,20 @@ def _invalid(error: RequestValidationError) -> IcdseqError:
         return Refusal(415, "send JSON, with the header Content-Type: application/json")
     # The name of an unknown field, or of a column's role, is the sender's own text.
     if kind == "extra_forbidden":
-        return IcdseqError(f"{'.'.join(map(str, place[:-1]))}: has a field that /openapi.json does not list")
-    place = place[:2] if "columns" in place else place
-    return IcdseqError(f"{'.'.join(map(str, place))}: {fault['msg'].removeprefix('Value error, ')}")
+        return IcdseqError(f"{_place(place[:-1])}: has a field that /openapi.json does not list")
+    cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    cause = cause.replace("less than or equal to", "at most").replace("greater than or equal to", "at least")
+    place = place[:1] if kind == "json_invalid" else place[:2] if "columns" in place else place
+    return IcdseqError(f"{_place(place)}: {cause}")
+
+
+def _place(steps: list[str | int]) -> str:
+    """Such as "certificate 1, age" for ["body", "certificates", 0, "age"]."""
+    names: list[str] = []
+    for step in steps[1:]:
+        if isinstance(step, int) and names:
+            name = names.pop()
+            names.append(f"{name[:-1]} {step + 1}" if name.endswith("s") else f"{name}, item {step + 1}")
+        else:
+            names.append(str(step))
+    return ", ".join(names) or "the request"

@@ -1,14 +1,15 @@
-"""The part of the API behind the review page."""
+"""The calls that store, code, download and erase batches."""
 
 import json
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 
 from icdseq.service import downloads
-from icdseq.service.schemas import Batch, Batches, DecisionRequest, FileOptions, LineInContext, Outcome, Page, View
-from icdseq.service.storage import batches, decisions, lines
+from icdseq.service.review.preview import preview
+from icdseq.service.review.schemas import Batch, Batches, FileOptions, Preview
+from icdseq.service.storage import batches
 from icdseq.service.storage.database import Database
 from icdseq.service.worker import Worker
 
@@ -46,6 +47,14 @@ def batch_routes(database: Database, worker: Worker) -> APIRouter:
             batches.add_file(db, batch, name, content)
             return batches.get(db, batch)
 
+    @router.post("/{batch}/preview")
+    def preview_file(batch: Number, options: FileOptions) -> Preview:
+        """The file's first rows as these options read them. Nothing is stored."""
+        with database.transaction() as db:
+            found = batches.get(db, batch)
+        with batches.unpacked(database, found) as path:
+            return preview(path, batches.read_options(options))
+
     @router.post("/{batch}/start", status_code=202)
     def start(batch: Number, options: FileOptions) -> Batch:
         """Start coding, or try a failed batch again with other options."""
@@ -53,6 +62,14 @@ def batch_routes(database: Database, worker: Worker) -> APIRouter:
             batches.enqueue(db, batch, options)
             worker.submit(batch)
             return batches.get(db, batch)
+
+    @router.post("/{batch}/recode", status_code=202)
+    def recode(batch: Number, options: FileOptions) -> Batch:
+        """Code a ready batch again. If it has decisions it is kept, and the answer is a copy that takes them over."""
+        with database.transaction() as db:
+            queued = batches.enqueue_again(db, batch, options)
+            worker.submit(queued)
+            return batches.get(db, queued)
 
     @router.get("/{batch}")
     def get_batch(batch: Number) -> Batch:
@@ -69,47 +86,15 @@ def batch_routes(database: Database, worker: Worker) -> APIRouter:
         """The file in its own format, with the decisions. The Icdseq-Notes header is a JSON list of remarks."""
         return attachment(downloads.coded_file(database, batch))
 
+    @router.get("/{batch}/causes", **_DOWNLOAD)
+    def download_causes(batch: Number) -> Response:
+        """A row for each certificate, with its underlying cause, its coder and any question for the certifier."""
+        return attachment(downloads.causes(database, batch))
+
     @router.get("/{batch}/corrections", **_DOWNLOAD)
     def download_corrections(batch: Number) -> Response:
         """The decisions, as a table for `train --data` and `code --dictionary`."""
         return attachment(downloads.corrections(database, batch))
-
-    return router
-
-
-def review_routes(database: Database) -> APIRouter:
-    router = APIRouter(prefix="/batches/{batch}", tags=["review"])
-
-    @router.get("/lines")
-    def list_lines(
-        batch: Number,
-        view: View = "pending",
-        offset: Annotated[int, Query(ge=0, lt=1 << 63)] = 0,
-        limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-    ) -> Page:
-        """Pending lines come least sure first, decided ones latest first, and all lines in the file's order."""
-        with database.transaction() as db:
-            counted, rows = batches.get(db, batch), lines.page(db, batch, view, offset, limit)
-        return Page(batch=counted, lines=list(map(lines.described, rows)))
-
-    @router.get("/lines/{position}")
-    def get_line(batch: Number, position: Number) -> LineInContext:
-        with database.transaction() as db:
-            line = lines.get(db, batch, position)
-            certificate = list(map(lines.described, lines.certificate(db, line)))
-            equal_lines = decisions.count_equal(db, line)
-        return LineInContext(line=lines.described(line), certificate=certificate, equal_lines=equal_lines)
-
-    @router.post("/decisions", status_code=201)
-    def decide(batch: Number, request: DecisionRequest) -> Outcome:
-        with database.transaction() as db:
-            return decisions.decide(db, batch, request)
-
-    @router.delete("/decisions/{decision}")
-    def undo(batch: Number, decision: Number) -> Outcome:
-        """Put the decision's lines back as they were. The answer is 409 if any has been changed since."""
-        with database.transaction() as db:
-            return decisions.undo(db, batch, decision)
 
     return router
 

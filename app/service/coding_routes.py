@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import APIRouter, Query
 
 from icdseq.corpora.formats import FORMATS
-from icdseq.corpora.records import Line, certificate_confidence, lines_of
+from icdseq.corpora.records import Line, certificate_confidence, language, lines_of
 from icdseq.selector import Selector
 from icdseq.service.errors import Refusal
 from icdseq.service.guard import LARGEST_UPLOAD
 from icdseq.service.schemas import (
     MOST_LINES,
-    AnswerInContext,
+    Answer,
     Answers,
     Causes,
-    Change,
     CodeRequest,
     FoundCode,
     FoundCodes,
@@ -24,11 +23,12 @@ from icdseq.service.schemas import (
     Language,
     Name,
     SelectRequest,
+    Titles,
     answer_fields,
     cause_of,
     title,
 )
-from icdseq.service.search import CodeSearch
+from icdseq.service.search import CodeSearch, local_titles
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder
@@ -39,7 +39,7 @@ TOO_MANY_LINES = f"a request has at most {MOST_LINES:,} lines; send several, or 
 def coding_routes(coder: Coder, selector: Selector | None) -> APIRouter:
     """With no selector, the bundled one is loaded when it is first asked for."""
     get_selector = cache(lambda: selector or Selector.load())
-    router, search = APIRouter(tags=["coding"]), CodeSearch(coder.codes)
+    router, search = APIRouter(tags=["coding"]), CodeSearch(coder)
     facts = Health(
         status="ok",
         version=version("icdseq"),
@@ -59,10 +59,7 @@ def coding_routes(coder: Coder, selector: Selector | None) -> APIRouter:
         coded = coder.code_certificates(certificates, request.lang, request.practice) if certificates else []
         answers = [answer for each in coded for answer in each.lines] or coder.code(lines, request.lang)
         return Answers(
-            lines=[
-                AnswerInContext(**answer_fields(line, answer), changes=[Change(**c._asdict()) for c in answer.changes])
-                for line, answer in zip(lines, answers, strict=True)
-            ],
+            lines=[Answer(**answer_fields(*pair, request.lang)) for pair in zip(lines, answers, strict=True)],
             certificate_confidences=[certificate_confidence(each.lines) for each in coded],
             certificates=[cause_of(each.selection) for each in coded if each.selection],
         )
@@ -79,9 +76,14 @@ def coding_routes(coder: Coder, selector: Selector | None) -> APIRouter:
     def search_codes(
         q: Name, lang: Language | None = None, limit: Annotated[int, Query(ge=1, le=200)] = 20
     ) -> FoundCodes:
-        """Find codes by the start of their number, or by words of WHO's titles and of doctors' wordings."""
+        """Find codes by the start of their number, or by words: the model's answer, then titles and wordings."""
         found = search.find(q, lang, limit)
-        return FoundCodes(codes=[FoundCode(code=code, title=title(code), wording=wording) for code, wording in found])
+        return FoundCodes(codes=[FoundCode(**match._asdict(), title=title(match.code)) for match in found])
+
+    @router.get("/titles")
+    def titles(lang: Language) -> Titles:
+        """The titles of common codes in a language other than English."""
+        return Titles(titles=local_titles(language(lang)))
 
     @router.get("/health")
     async def health() -> Health:

@@ -10,13 +10,12 @@ from icdseq.corpora import icd, records
 from icdseq.corpora.formats.options import MAX_TEXT
 from icdseq.corpora.records import PART_II, CodedLine, Line, Manner, Pregnancy, Selection
 from icdseq.mortality.practice import Practice
+from icdseq.service.explanations import explanation
 
 MOST_LINES = 10_000
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Name = Annotated[str, Field(max_length=200)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,35}$", examples=["it"])]
-State = Literal["uploaded", "waiting", "coding", "ready", "failed"]
-View = Literal["pending", "decided", "all"]
 
 
 class Schema(BaseModel):
@@ -131,21 +130,6 @@ class Alternative(Coding):
     confidence: float
 
 
-class Answer(Coding):
-    text: str
-    evidence: list[Evidence]
-    """One for each code."""
-    confidence: float
-    """The probability that the line's codes are exactly right."""
-    alternatives: list[Alternative]
-    review: str
-    """Why a person should look at the line; empty when it is accepted."""
-    certificate: str
-    """The certificate's key in a file, or its index in a request; empty for a line that stands alone."""
-    line: int | None
-    """1 to 5 in Part I and 6 in Part II."""
-
-
 class Change(Schema):
     was: str
     """Empty if the code was added."""
@@ -155,13 +139,27 @@ class Change(Schema):
     reason: str
 
 
-class AnswerInContext(Answer):
+class Answer(Coding):
+    text: str
+    evidence: list[Evidence]
+    """One for each code."""
+    confidence: float
+    """The probability that the line's codes are exactly right."""
+    alternatives: list[Alternative]
+    review: str
+    """Why a person should look at the line; empty when it is accepted."""
+    explanation: str
+    """The same for a coder to read. Its words may change, and may quote the line."""
     changes: list[Change]
     """What the rest of the certificate did to the line's own codes."""
+    certificate: str
+    """The certificate's key in a file, or its index in a request; empty for a line that stands alone."""
+    line: int | None
+    """1 to 5 in Part I and 6 in Part II."""
 
 
 class Answers(Schema):
-    lines: list[AnswerInContext]
+    lines: list[Answer]
     certificate_confidences: list[float]
     """For each certificate of the request, the probability that all its lines are right."""
     certificates: list[Cause]
@@ -173,10 +171,17 @@ class FoundCode(Schema):
     title: str
     wording: str
     """The doctors' wording that matched; empty if the number or the title did."""
+    is_models: bool
+    """The model gives this code for the words."""
 
 
 class FoundCodes(Schema):
     codes: list[FoundCode]
+
+
+class Titles(Schema):
+    titles: dict[str, str]
+    """By code. A language model wrote them, and they are not official."""
 
 
 class Health(Schema):
@@ -188,83 +193,6 @@ class Health(Schema):
     formats: list[str]
     largest_upload: int
     """In bytes."""
-
-
-class FileOptions(Schema):
-    lang: Language | None = None
-    format: Name | None = None
-    columns: dict[Name, Name] = {}
-    """A column's name for each role that the header leaves unclear."""
-    encoding: Name | None = None
-    """Such as cp850, for a file that is neither Unicode nor in its language's code page."""
-
-
-class Batch(Schema):
-    id: int
-    name: str
-    added_at: str
-    state: State
-    options: FileOptions
-    error: str
-    notes: list[str]
-    """What the reader had to say about the file."""
-    expected: int | None
-    """About how many lines there will be, while it is being coded."""
-    lines: int
-    accepted: int
-    decided: int
-    pending: int
-
-
-class Batches(Schema):
-    batches: list[Batch]
-
-
-class Decision(Coding):
-    id: int
-    made_at: str
-
-
-class BatchLine(Answer):
-    """The model's answer, which never changes, and the decision that overrides it."""
-
-    position: int
-    row: int
-    sex: int | None
-    age: float | None
-    is_given: bool
-    """The codes were in an Iris, IJE or FHIR file already, and stay as they are."""
-    decision: Decision | None
-    revision: int
-
-
-class Page(Schema):
-    batch: Batch
-    lines: list[BatchLine]
-
-
-class LineInContext(Schema):
-    line: BatchLine
-    certificate: list[BatchLine]
-    equal_lines: int
-    """How many other lines a decision on this one can apply to."""
-
-
-class DecisionRequest(Schema):
-    position: int = Field(ge=0, lt=1 << 63)
-    revision: int
-    """The line's revision when the coder saw it. If it has moved on, the answer is 409."""
-    codes: list[Name] = Field(max_length=MOST_LINES)
-    equal_lines: bool = False
-    """Decide for every equal line too. Only such a decision can be a rule for the wording in the corrections."""
-
-
-class Outcome(Schema):
-    id: int
-    """The decision's."""
-    lines: int
-    left_out: int = 0
-    """Equal lines for whose sex or age a code is impossible."""
 
 
 title = lru_cache(1 << 15)(icd.title)
@@ -280,7 +208,7 @@ def cause_of(selection: Selection) -> Cause:
     return Cause(**own, title=title(selection.cause), alternatives=others)
 
 
-def answer_fields(line: Line, answer: CodedLine) -> dict[str, Any]:
+def answer_fields(line: Line, answer: CodedLine, lang: str | None = None) -> dict[str, Any]:
     evidence = zip(answer.codes, answer.evidence, answer.confidences, strict=True)
     return {
         **titled(answer.codes),
@@ -289,6 +217,8 @@ def answer_fields(line: Line, answer: CodedLine) -> dict[str, Any]:
         "confidence": answer.confidence,
         "alternatives": [{**titled(codes), "confidence": share} for codes, share in answer.alternatives],
         "review": answer.review,
+        "explanation": explanation(answer, line.lang or lang),
+        "changes": [change._asdict() for change in answer.changes],
         "certificate": line.certificate,
         "line": line.number,
     }

@@ -1,27 +1,35 @@
-"""Find a code by its number, by WHO's title, or by the words that doctors use."""
+"""Find a code by its number, by its title, or by the words that doctors use."""
 
+import csv
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from icdseq.corpora import icd
+from icdseq.corpora.doubts import ReviewReason
+from icdseq.corpora.records import language
 from icdseq.corpora.terminologies import lexicon
 from icdseq.preprocessing.normalise import wording, words
 
+if TYPE_CHECKING:
+    from icdseq.coder import Coder
+
 _START_OF_CODE = re.compile(r"[A-Z]\d[\dA-Z]{0,5}")
+_LIKELY = 0.5
 
 
 class Match(NamedTuple):
     code: str
     wording: str
     """The doctors' wording that matched; empty if the number or the title did."""
+    is_models: bool = False
 
 
 class CodeSearch:
-    def __init__(self, model_codes: Iterable[str]) -> None:
-        self._codes = sorted(icd.terminal_codes().union(model_codes))
+    def __init__(self, coder: Coder) -> None:
+        self._coder, self._codes = coder, sorted(icd.terminal_codes().union(coder.codes))
 
     @cached_property
     def _titles(self) -> list[tuple[str, Match]]:
@@ -29,8 +37,10 @@ class CodeSearch:
 
     def find(self, query: str, lang: str | None, limit: int) -> list[Match]:
         found: dict[str, Match] = {}
-        # Both, because "B12" is a vitamin as well as a category.
-        for match in [*self._by_number(query, limit), *self._by_words(words(query), lang)]:
+        numbered = self._by_number(query, limit)
+        likely, unlikely = ([], []) if numbered else self._by_model(query, lang)
+        # Words too, because "T4" is a hormone as well as the start of a code.
+        for match in [*numbered, *likely, *self._by_words(words(query), lang), *unlikely]:
             found.setdefault(match.code, match)
         return list(found.values())[:limit]
 
@@ -39,13 +49,27 @@ class CodeSearch:
         if not _START_OF_CODE.fullmatch(start):
             return []
         first = bisect_left(self._codes, start)
-        return [Match(code, "") for code in self._codes[first : first + limit] if code.startswith(start)]
+        codes = [code for code in self._codes[first : first + limit] if code.startswith(start)]
+        # A category stands for its unspecified code. U07 has none: its codes are spare ones for emergencies.
+        if len(start) == 3 and start != "U07" and f"{start}9" in icd.terminal_codes():
+            codes.insert(0, f"{start}9")
+        return [Match(code, "") for code in codes]
+
+    def _by_model(self, query: str, lang: str | None) -> tuple[list[Match], list[Match]]:
+        """The model's likely codes for the words, and its guesses. Half a word gets only guesses."""
+        if not words(query):
+            return [], []
+        (answer,) = self._coder.code([query], lang)
+        if any(doubt.reason == ReviewReason.UNKNOWN_WORDS for doubt in answer.doubts):
+            return [], []
+        matches = [Match(code, "", is_models=True) for code in answer.codes]
+        return (matches, []) if answer.confidence >= _LIKELY else ([], matches)
 
     def _by_words(self, asked: list[str], lang: str | None) -> list[Match]:
         """Each word asked for starts a word of the entry. Whole words come first, then common codes and short texts."""
         if not asked:
             return []
-        spoken = (lang or "").lower().partition("-")[0]
+        spoken = language(lang)
         languages = [spoken] if spoken in lexicon.FOLDERS else list(lexicon.FOLDERS)
         entries = self._titles + [entry for each in languages for entry in _terms(each)]
         for start in {f" {word}" for word in asked}:
@@ -61,7 +85,15 @@ class CodeSearch:
         return [match for _, match in sorted(entries, key=rank)]
 
 
+def local_titles(lang: str | None) -> dict[str, str]:
+    """Model-written titles of the common codes; none for English, which has WHO's."""
+    with Path(__file__).with_name("titles.tsv").open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        return {row["code"]: row[lang] for row in rows if lang in row and lang != "code"}
+
+
 @cache
 def _terms(lang: str) -> list[tuple[str, Match]]:
+    titles = [(f" {wording(title)} ", Match(code, "")) for code, title in local_titles(lang).items()]
     terms = lexicon.terms(lang)
-    return [(f" {wording(term.text)} ", Match(code, term.text)) for term in terms for code in term.codes or ()]
+    return titles + [(f" {wording(term.text)} ", Match(code, term.text)) for term in terms for code in term.codes or ()]

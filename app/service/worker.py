@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.records import Certificate, lines_of
+from icdseq.corpora.records import lines_of
 from icdseq.selector import usual_practice
 from icdseq.service.errors import INTERNAL, log_fault, storage_problem
-from icdseq.service.storage import batches
+from icdseq.service.review.reviewing import Review
+from icdseq.service.storage import batches, certificates
+from icdseq.service.storage.appending import Appender
 from icdseq.service.storage.database import Database
-from icdseq.service.storage.lines import Appender
 
 if TYPE_CHECKING:
     from icdseq.coder import Coder
@@ -35,6 +36,7 @@ class Worker:
     def resume(self) -> None:
         """Code again, from the start, whatever an earlier run left unfinished."""
         with self._database.transaction() as db:
+            certificates.complete_upgrade(db)
             for (batch,) in db.execute("SELECT id FROM batches WHERE state IN ('waiting', 'coding')").fetchall():
                 batches.reset(db, batch, "waiting")
                 self.submit(batch)
@@ -64,30 +66,30 @@ class Worker:
     def _code(self, number: int) -> None:
         with self._database.transaction() as db:
             batch = batches.get(db, number)
-        options, appender = batches.read_options(batch), Appender(number)
+        options, appender = batches.read_options(batch.options), Appender(self._database, number)
         with batches.unpacked(self._database, batch) as path, formats.open_input(path, options) as source:
             # Sex and age would be missing unnoticed if the reader passed over a companion.
             for unused in set(path.parent.iterdir()) - set(source.files):
                 raise IcdseqError(f"{unused}: is not the Ident file of {path}; upload the input alone, or with its own")
+            practice, selects = batch.options.practice or usual_practice(source.layout), source.has_certificates
+            # A row of a table by certificate holds several lines.
+            expected = None if source.layout == "certificates" else formats.count_lines(path, options)
             with self._database.transaction() as db:
-                expected = formats.count_lines(path, options)
-                db.execute("UPDATE batches SET state = 'coding', expected = ? WHERE id = ?", [expected, number])
-            for certificates in source.batches(_STEP):
-                self._code_step(certificates, usual_practice(source.layout), appender)
+                statement = "UPDATE batches SET state = 'coding', expected = ?, practice = ? WHERE id = ?"
+                db.execute(statement, [expected, practice if selects else "", number])
+            for step in source.batches(_STEP):
+                self._check_step(appender.count + len(lines_of(step)))
+                appender.store(self._coder.code_batch(step, practice, selects))
             notes = [batches.without_folder(note, path.parent) for note in source.notes]
         if not appender.count:
             raise IcdseqError(f"{batch.name}: holds no lines to code")
         with self._database.transaction() as db:
+            if batch.copy_of is not None:
+                notes.insert(0, Review(db, self._coder, number).take_over(batch.copy_of))
             db.execute("UPDATE batches SET state = 'ready', notes = ? WHERE id = ?", [json.dumps(notes), number])
 
-    def _code_step(self, certificates: list[Certificate], practice: str, appender: Appender) -> None:
-        lines = lines_of(certificates)
+    def _check_step(self, lines: int) -> None:
         if self._is_stopping.is_set():
             raise _Stopping
-        if appender.count + len(lines) > MOST_BATCH_LINES:
+        if lines > MOST_BATCH_LINES:
             raise IcdseqError(f"a batch has at most {MOST_BATCH_LINES:,} lines; split the file, or use icdseq code")
-        coded = self._coder.code_batch(certificates, practice, selects=False)
-        answers = [answer for each in coded for answer in each.lines]
-        rows = list(map(appender.row, lines, answers, strict=False))
-        with self._database.transaction() as db:
-            appender.store(db, rows)

@@ -57,6 +57,21 @@ class Client(httpx.Client):
         request = {"position": position, "codes": codes, "revision": revision, **more}
         return self.post(f"/api/batches/{batch}/decisions", json=request)
 
+    def certificates(self, batch, view="all", **query):
+        return self.json("GET", f"batches/{batch}/certificates", params={"view": view, **query})["certificates"]
+
+    def certificate(self, batch, number):
+        return self.json("GET", f"batches/{batch}/certificates/{number}")
+
+    def settle(self, batch, number, lines=None, **more):
+        """Decide a certificate as it stands. `lines` has new codes by position."""
+        edits = [{"position": position, "codes": codes} for position, codes in (lines or {}).items()]
+        request = {"revision": self.certificate(batch, number)["revision"], "coder": "Ada", "lines": edits, **more}
+        return self.post(f"/api/batches/{batch}/certificates/{number}/decisions", json=request)
+
+    def causes(self, batch):
+        return table(self.get(f"/api/batches/{batch}/causes").content)
+
     def undo(self, batch, made):
         return self.delete(f"/api/batches/{batch}/decisions/{made.json()['id']}")
 

@@ -3,11 +3,14 @@
 import re
 import sys
 import threading
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
+from icdseq.coder import Coder
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.plausibility import objection
-from icdseq.corpora.records import Alternative, CodedCertificate, CodedLine, Line, lines_of, with_answers
+from icdseq.corpora.records import Alternative, CodedLine, Line
 from icdseq.service.server import serve
 
 TERMS = {
@@ -16,8 +19,12 @@ TERMS = {
     "prostata": ("C61", 0.8),
     "polmonite": ("J189", 0.6),
     "ictus": ("I64", 0.4),
+    "ematoma subdurale": ("I620", 0.99),
+    "caduta": ("W19", 0.99),
 }
 ALTERNATIVES = {"J189": ["J180", "J690"], "I64": ["I639"]}
+
+bundled = cache(Coder.load)
 
 CERTIFICATES = """certificate\tline\tsex\tage\ttext
 007\t1\t1\t81\tPolmonite
@@ -29,24 +36,31 @@ CERTIFICATES = """certificate\tline\tsex\tage\ttext
 """
 
 
-class FakeCoder:
+class FakeCoder(Coder):
+    """Context and the selector are the real ones."""
+
     codes = (*(code for code, _ in TERMS.values()), "I4891")
     languages = ("it", "fr")
+
+    def __init__(self):
+        lines = FakeLines()
+        super().__init__(lines, accuracy=0.5)
+        self.gate = lines.gate
+
+
+class FakeLines:
+    threads, ensemble = 1, SimpleNamespace(threshold=lambda accuracy: 0.9)
 
     def __init__(self):
         self.gate = threading.Event()
         """While it is cleared, the text "wait" holds up the call that it is in."""
         self.gate.set()
 
-    def code(self, lines, lang=None):
-        return [self._code(Line(line) if isinstance(line, str) else line) for line in lines]
-
-    def code_batch(self, batch, practice, selects):
-        return list(with_answers(batch, self.code(lines_of(batch))))
-
-    def code_certificates(self, certificates, lang, practice):
-        answers = ([self._code(line._replace(sex=each.sex)) for line in each.lines] for each in certificates)
-        return list(map(CodedCertificate, certificates, answers, strict=True))
+    def code(self, lines, threshold):
+        """French goes to the bundled model."""
+        return [
+            bundled().code(Line(line.text, lang="fr"))[0] if line.lang == "fr" else self._code(line) for line in lines
+        ]
 
     def _code(self, line):
         if line.text == "wait":

@@ -4,9 +4,12 @@ from pathlib import Path
 import pytest
 
 from icdseq import Certificate, Coder, Manner, Selector
-from icdseq.corpora.doubts import review_text
+from icdseq.corpora.doubts import parse_review, review_text
 from icdseq.corpora.formats import read_lines
-from icdseq.corpora.records import Line
+from icdseq.corpora.icd import terminal_codes
+from icdseq.corpora.records import CodedLine, Line
+from icdseq.service.explanations import explanation
+from icdseq.service.search import CodeSearch
 from tests.service.client import running
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -22,6 +25,7 @@ def test_a_line_comes_back_with_titles_evidence_and_alternatives(client):
         "confidence": 0.4,
         "alternatives": [{"codes": ["I639"], "titles": ["Cerebral infarction, unspecified"], "confidence": 0.2}],
         "review": "low confidence",
+        "explanation": "the model is not sure enough",
         "certificate": "",
         "line": None,
         "changes": [],
@@ -71,18 +75,19 @@ def test_the_api_and_a_batch_equal_the_library(tmp_path):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ('{"lines": "SECRET"}', "body.lines: Input should be a valid"),
-        ('{"lines": ["a", {"SECRET": 1}]}', "body.lines.1: Input should be a valid string"),
-        ('{"lines": ["SECRET\\ud800"]}', "body.lines.0"),
+        ('{"lines": "SECRET"}', "lines: must be a valid"),
+        ('{"lines": ["a", {"SECRET": 1}]}', "line 2: must be a valid string"),
+        ('{"lines": ["SECRET\\ud800"]}', "line 1"),
         ('{"lines": ["SECRET"', "JSON"),
         ('{"lines": [], "SECRET": 1}', "has a field"),
-        ('{"lines": [], "lang": "SECRET text"}', "body.lang"),
+        ('{"lines": [], "lang": "SECRET text"}', "lang: "),
         ('{"lines": ["SECRET"], "certificates": []}', "either lines or certificates"),
         ("{}", "either lines or certificates"),
-        ('{"certificates": [{"sex": "SECRET"}]}', "body.certificates.0.sex"),
-        ('{"certificates": [{"age": NaN}]}', "body.certificates.0.age"),
+        ('{"certificates": [{"sex": "SECRET"}]}', "certificate 1, sex: must be 1 or 2"),
+        ('{"certificates": [{"age": NaN}]}', "certificate 1, age"),
+        ('{"certificates": [{}, {"age": 200}]}', "certificate 2, age: must be at most 150"),
         ('{"certificates": [{"part1": ["SECRET", "b", "c", "d", "e", "f"]}]}', "at most 5"),
-        ('["SECRET"]', "body"),
+        ('["SECRET"]', "the request: "),
     ],
 )
 def test_a_bad_request_names_its_fault_and_not_its_text(client, body, cause):
@@ -113,7 +118,12 @@ def test_ten_thousand_lines_are_the_most(client):
     ("query", "lang", "first"),
     [
         ("i21.9", None, "I219"),
-        ("I21", "it", "I210"),
+        ("I21", "it", "I219"),
+        ("e11", "fr", "E119"),
+        ("C78", "it", "C780"),
+        ("cancer du poumon", "fr", "C349"),
+        ("cancer de l'estomac", "fr", "C169"),
+        ("cancro del rene", "it", "C64"),
         ("I489.1", "it", "I4891"),  # the model's own national code
         ("I10", "it", "I10"),
         ("pneumonitis food", "it", "J690"),
@@ -135,6 +145,39 @@ def test_search_puts_the_expected_code_first(client, query, lang, first):
 @pytest.mark.parametrize("query", ["", " ", "%", "qqqzzz", "(.*"])
 def test_search_may_find_nothing(client, query):
     assert client.json("GET", "codes", params={"q": query, "lang": "it"}) == {"codes": []}
+
+
+def test_the_models_answer_leads_the_search(bundled):
+    search = CodeSearch(bundled)
+    for query, lang, code in ("cancro del rene", "it", "C64"), ("infartto del miocardo", "it", "I219"):
+        assert search.find(query, lang, 5)[0] == (code, "", True)
+    assert search.find("qqqzzz", "it", 5) == []
+
+
+def test_titles_are_of_whos_codes_and_in_every_language(client):
+    titles = {
+        lang: client.json("GET", "titles", params={"lang": lang})["titles"] for lang in ("fr-CA", "it", "hu", "es")
+    }
+    assert titles["fr-CA"]["C61"] == "Cancer de la prostate"
+    for own in titles.values():
+        assert all(own.values()) and len(set(own.values())) == len(own) > 200 and own.keys() <= terminal_codes()
+    assert [client.json("GET", "titles", params={"lang": lang})["titles"] for lang in ("en", "code")] == [{}, {}]
+
+
+@pytest.mark.parametrize(
+    ("text", "evidence", "said"),
+    [
+        ("???", [], "the line has only signs, and no words to code"),
+        ("pas de diabète", [], "“pas de diabète” seems to be negated, and has no code"),
+        ("HTA, cancer exclu", [(0, 3)], "“cancer exclu” seems to be negated, and has no code"),
+        ("HTA et pastille", [(0, 3)], "a code may be missing for “et pastille”"),
+        ("HTA", [(0, 3)], "a code may be missing"),
+        ("voir plus haut", [], "the model found no diagnosis in these words"),
+    ],
+)
+def test_text_with_no_code_is_explained_by_its_kind(text, evidence, said):
+    answer = CodedLine(text, ("I10",) * len(evidence), evidence, (), 0.5, (), parse_review("text with no code"))
+    assert explanation(answer, "fr") == said
 
 
 def test_causes_are_selected_as_by_the_library(client):
@@ -159,6 +202,6 @@ def test_a_bad_request_to_select(client, certificates, status):
 
 def test_health_and_the_description(client):
     health = client.json("GET", "health")
-    assert (health["status"], health["languages"], health["codes"]) == ("ok", ["it", "fr"], 6)
+    assert (health["status"], health["languages"], health["codes"]) == ("ok", ["it", "fr"], 8)
     assert "post" in client.get("/openapi.json").json()["paths"]["/api/code"]
     assert client.get("/docs").status_code == 404

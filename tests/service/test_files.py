@@ -9,7 +9,6 @@ import pytest
 
 from icdseq.corpora import formats
 from icdseq.corpora.formats import reading
-from tests.formats.invented import code_file
 from tests.service.client import table
 from tests.service.fake_coder import CERTIFICATES
 
@@ -42,7 +41,7 @@ def test_a_table_comes_back_with_its_decisions(client, tmp_path, format):
 def test_with_no_decisions_the_download_is_what_the_library_writes(client, fake_coder, tmp_path):
     source = tmp_path / "in.csv"
     source.write_bytes("id;Ia;Ib;II\n1;ictus;;diabete è\n2;=polmonite;infarto;\n".encode("cp1252"))
-    code_file(source, tmp_path / "out.csv", fake_coder.code, formats.ReadOptions("it"))
+    fake_coder.code_file(source, tmp_path / "out.csv", formats.ReadOptions("it"))
     batch = client.coded(source.read_bytes(), source.name)
     assert client.get(f"/api/batches/{batch}/file").content == (tmp_path / "out.csv").read_bytes()
 
@@ -77,7 +76,7 @@ def test_a_decision_about_one_certificate_is_no_rule_for_its_wording(client, tmp
         client.decide(batch, position, codes, equal_lines=equal_lines)
     response, path = client.get(f"/api/batches/{batch}/corrections"), tmp_path / "corrections.tsv"
     path.write_bytes(response.content)
-    assert response.text.startswith("text\tcodes\tlang\tmodel_codes\tdecided_at\tsex\tage\tline\tscope\n")
+    assert response.text.startswith("text\tcodes\tlang\tmodel_codes\tdecided_at\tsex\tage\tline\tscope\tcoder\n")
     assert "1 of the 4 corrections count" in response.headers["Icdseq-Notes"]
     corpus = formats.read_dictionary(path)
     assert [(line.text, line.codes) for line in corpus.dictionary] == [("ictus", ("I639",))]
@@ -167,7 +166,10 @@ def test_an_ije_record_gets_its_entity_axis_once_it_is_decided(client):
     client.decide(batch, 0, ["I639", "I10"])
     response = client.get(f"/api/batches/{batch}/file")
     assert response.headers["Content-Disposition"].endswith("deaths-coded.ije")
-    assert response.text == record[:714] + "11I639  12I10   " + record[730:] + "\n"
+    assert (
+        response.text
+        == record[:709] + "I639 " + "11I639  12I10   " + record[730:875] + "I639 I10  " + record[885:] + "\n"
+    )
 
 
 @pytest.mark.parametrize(("suffix", "count"), [("json", 1), ("ndjson", 2)])

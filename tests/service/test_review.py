@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from icdseq.service import worker
+from tests.service.client import table
 
 
 def positions(lines):
@@ -51,6 +52,19 @@ def test_equal_lines_share_a_language_and_can_have_the_code(client):
     assert (outcome["lines"], outcome["left_out"], list(client.decided(batch))) == (2, 1, [0, 3])
 
 
+def test_a_sign_makes_another_wording_and_no_rule_for_a_dictionary(client):
+    texts = ["covid +", "covid -", "COVID+", "covid", "???", "", ".", "l'ictus post-op", "L’ictus post op."]
+    batch = client.coded("id\ttext\n" + "".join(f"{number}\t{text}\n" for number, text in enumerate(texts)))
+    covered = [client.decide(batch, at, ["U071"], equal_lines=True, accepted_lines=True) for at in (0, 4, 7)]
+    assert (sorted(client.decided(batch)), [each.json()["lines"] for each in covered]) == ([0, 2, 4, 7, 8], [2, 1, 2])
+    corrections = table(client.get(f"/api/batches/{batch}/corrections").content)
+    assert [row["scope"] for row in corrections] == ["certificate", "certificate", "wording"]
+
+
+def test_an_impossible_code_is_saved_with_a_warning(client):
+    assert client.decide(client.coded(), 3, ["C61"]).json()["warnings"] == ["C61 is impossible for the sex"]
+
+
 def test_of_several_tabs_one_wins_and_the_rest_are_told(client):
     batch, codes = client.coded(), [[f"J18{digit}"] for digit in "01289"]
     with ThreadPoolExecutor(5) as tabs:
@@ -63,8 +77,9 @@ def test_undo_never_takes_back_a_later_decision(client):
     batch = client.coded()
     first = client.decide(batch, 0, ["J180"], equal_lines=True)
     later = client.decide(batch, 3, [], revision=1)
-    assert client.undo(batch, first).status_code == 409
-    assert [client.undo(batch, made).status_code for made in (later, first, first)] == [200, 200, 409]
+    undone = client.undo(batch, first).json()
+    assert (undone["lines"], undone["left_out"], client.decided(batch)) == (2, 1, {3: []})
+    assert [client.undo(batch, made).status_code for made in (first, later, later)] == [409, 200, 409]
     assert client.decided(batch) == {}
     assert client.decide(batch, 0, [], revision=0).status_code == 409
     assert client.undo(client.coded(), first).status_code == 404

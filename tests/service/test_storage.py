@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -82,6 +83,31 @@ def test_a_version_1_database_opens_with_its_work(tmp_path):
         assert client.coded() == 2
 
 
+def test_an_upgrade_parts_lines_that_differ_in_a_sign(tmp_path):
+    run_sql(tmp_path / "db", Path(__file__).with_name("version-1.sql").read_text(encoding="utf-8"))
+    run_sql(tmp_path / "db", "UPDATE lines SET text = 'polmonite ?' WHERE position = 5")
+    with running(FakeCoder(), tmp_path / "db") as client:
+        assert [client.json("GET", f"batches/1/lines/{at}")["equal_lines"] for at in (0, 5)] == [1, 0]
+
+
+def test_a_released_database_is_reviewed_by_certificate_and_gets_causes_in_a_copy(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[1] / "released/0.1.0/review.sqlite", tmp_path))
+    with running(FakeCoder(), path) as client:
+        listed = client.certificates(1)
+        assert [(each["key"], each["state"]) for each in listed] == [
+            *[("1", "pending"), ("2", "decided"), ("3", "decided"), ("4", "pending")]
+        ]
+        assert [line["position"] for line in client.certificate(1, listed[0]["number"])["lines"]] == [0, 1, 5]
+        assert [each["key"] for each in client.certificates(1, q="R99")] == ["2", "3"]
+        for batch in 1, 2, 3:
+            old = client.json("GET", f"batches/{batch}")
+            copy = client.wait(client.json("POST", f"batches/{batch}/recode", json=old["options"])["id"])
+            assert (old["practice"], copy["practice"]) == (None, "who")
+            assert client.decided(copy["id"]) == client.decided(batch) != {}
+        assert client.causes(4)[2]["predicted_underlying"] == "R99"
+        assert client.settle(1, listed[0]["number"]).status_code == 201
+
+
 def test_an_upgrade_takes_quoted_cells_out_of_stored_errors(tmp_path):
     run_sql(tmp_path / "db", Path(__file__).with_name("version-1.sql").read_text(encoding="utf-8"))
     run_sql(tmp_path / "db", "UPDATE batches SET error = 'a.csv: no text column. Columns found: SECRET, F'")
@@ -124,6 +150,6 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
 def capped(prepare):
     def prepare_small(database, version):
         prepare(database, version)
-        database._connection.execute("PRAGMA max_page_count = 40")
+        database._connection.execute("PRAGMA max_page_count = 50")
 
     return prepare_small

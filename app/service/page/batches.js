@@ -1,30 +1,34 @@
 // The list of batches, and the place to drop a file.
 
-import { Refusal, call, poll } from "./api.js";
-import { button, confirmed, counted, empty, field, fill, h, languageName, languageSelect } from "./dom.js";
-import { moment, number, showProblem } from "./dom.js";
+import { Refusal, call, poll } from "./common/api.js";
+import { button, confirmed, counted, empty, fill, h, languageName, moment, number, showProblem } from "./common/dom.js";
+import { forget } from "./review/memory.js";
 
-const COLUMNS = ["File", "Language", "Added", "State"];
-const COUNTS = ["Lines", "Accepted", "Decided", "To review"];
+const COLUMNS = [
+  ...["File", "Language", "Added", "State"].map((label) => [label, ""]),
+  ...["Certificates", "Accepted", "Decided", "To ask", "To review"].map((label) => [label, "number"]),
+];
 
 export const isWorking = (batch) => batch.state === "waiting" || batch.state === "coding";
 
 export async function showBatches(main, service, signal) {
-  const lang = languageSelect(service);
   const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => take([...picker.files]) });
   const prompt = h("strong", { role: "status" });
   const formats = "CSV, TSV, Excel, Parquet, JSON Lines, plain text, CLEF, Iris, IJE or FHIR";
   const zone = h(
     "div.drop-zone",
     h("div", prompt, h("p", `${formats}, up to ${megabytes(service)}. An Ident file goes in together with its input.`)),
-    field("Language of the file", lang),
     button("primary", () => picker.click(), "Choose a file…"),
     picker,
   );
-  const list = h("div.panel.scrolls");
-  const hint = "Lines that the model is sure of are accepted. The rest wait for a coder, least sure first.";
+  const head = h("tr", COLUMNS.map(([label, style]) => h(`th.${style}`, label)), h("td"));
+  const body = h("tbody");
+  const table = h("table.list.batches", h("thead", head), body);
+  const none = empty("No batches yet", "Coded files appear here.");
+  const list = h("div.panel", table, none);
+  const hint = "Certificates that the model is sure of are accepted. The rest wait for a coder, doubtful causes first.";
   const sheet = h("section.sheet", h("header.heading", h("div", h("h1", "Batches"), h("p", hint))), zone, list);
-  let shown;
+  const rows = new Map();
 
   const on = (name, listener) => main.addEventListener(name, listener, { signal });
   on("dragover", () => zone.classList.add("over"));
@@ -43,7 +47,7 @@ export async function showBatches(main, service, signal) {
     showProblem("");
     showUploading(true);
     try {
-      const id = await upload(files, lang.value || null, service);
+      const id = await upload(files, service);
       if (!signal.aborted) location.hash = `batches/${id}`;
     } finally {
       showUploading(false);
@@ -52,10 +56,13 @@ export async function showBatches(main, service, signal) {
 
   async function refresh() {
     const { batches } = await call("GET", "batches", { signal });
-    if (JSON.stringify(batches) !== shown) {
-      fill(list, batches.length ? table(batches, refresh) : empty("No batches yet", "Coded files appear here."));
+    for (const [id, row] of rows) if (!batches.some((batch) => batch.id === id)) row.element.remove();
+    for (const batch of batches.toReversed()) {
+      if (!rows.has(batch.id)) body.prepend(rows.set(batch.id, batchRow(batch, refresh)).get(batch.id).element);
+      rows.get(batch.id).update(batch);
     }
-    shown = JSON.stringify(batches);
+    table.hidden = !batches.length;
+    none.hidden = !table.hidden;
     return batches.some(isWorking);
   }
 
@@ -67,7 +74,7 @@ export async function showBatches(main, service, signal) {
 
 const megabytes = (service) => `${number(service.largest_upload / 1e6)} MB`;
 
-async function upload(files, lang, service) {
+async function upload(files, service) {
   const companions = files.length > 1 ? files.filter((file) => /ident/i.test(file.name)) : [];
   const [input, ...others] = files.filter((file) => !companions.includes(file));
   if (files.length > 2 || !input || others.length) {
@@ -83,15 +90,16 @@ async function upload(files, lang, service) {
     await call("DELETE", `batches/${id}`); // It would otherwise be coded without sex and age.
     throw error;
   }
-  await call("POST", `batches/${id}/start`, { json: { lang } });
   return id;
 }
 
 /** Asks first, and resolves to whether the batch was deleted. */
 export async function deleteBatch(batch) {
-  const loss = `The file, its codes and ${counted(batch.decided, "decided line")} are erased. This cannot be undone.`;
-  if (!(await confirmed(`Delete ${batch.name}?`, loss, "Delete for good"))) return false;
+  const decided = counted(batch.certificates.decided + batch.certificates.query, "certificate");
+  const loss = h("p", `The file, its codes and every decision (${decided}) are erased. This cannot be undone.`);
+  if (!(await confirmed(`Delete ${batch.name}?`, loss, "Delete for good", { isDangerous: true }))) return false;
   await call("DELETE", `batches/${batch.id}`);
+  forget(batch);
   return true;
 }
 
@@ -101,22 +109,25 @@ function stateBadge(batch) {
     waiting: ["", "Waiting"],
     coding: ["decided", "Coding"],
     failed: ["failed", "Failed"],
-    ready: batch.pending ? ["pending", "In review"] : ["accepted", "Finished"],
+    ready: batch.certificates.pending || batch.certificates.query ? ["pending", "In review"] : ["accepted", "Finished"],
   }[batch.state];
   return h(`span.badge.${style}`, label);
 }
 
-function table(batches, refresh) {
-  const row = (batch) =>
-    h(
-      "tr",
-      h("td", h("a", { href: `#batches/${batch.id}` }, batch.name)),
-      h("td", batch.options.lang ? languageName(batch.options.lang) : "–"),
-      h("td", moment(batch.added_at)),
-      h("td", stateBadge(batch)),
-      [batch.lines, batch.accepted, batch.decided, batch.pending].map((count) => h("td.number", number(count))),
-      h("td.number", button("quiet", async () => (await deleteBatch(batch)) && refresh(), "Delete")),
-    );
-  const names = [COLUMNS.map((name) => h("th", name)), COUNTS.map((name) => h("th.number", name)), h("td")];
-  return h("table.batches", h("thead", h("tr", names)), h("tbody", batches.map(row)));
+/** Its link and its button stay through every update, so that they keep the focus. */
+function batchRow(first, refresh) {
+  let batch = first;
+  const cells = COLUMNS.slice(1).map(([label, style]) => h(`td.${style}`, { "data-label": label }));
+  const remove = button("quiet", async () => (await deleteBatch(batch)) && refresh(), "Delete");
+  const name = h("td", h("a", { href: `#batches/${batch.id}` }, batch.name), batch.copy_of && h("span.faint", " coded again"));
+
+  function update(fresh) {
+    batch = fresh;
+    const { all, accepted, decided, query, pending } = batch.certificates;
+    const lang = batch.options.lang ? languageName(batch.options.lang) : "–";
+    const values = [lang, moment(batch.added_at), stateBadge(batch), ...[all, accepted, decided, query, pending].map(number)];
+    cells.forEach((cell, index) => fill(cell, values[index]));
+  }
+
+  return { update, element: h("tr", name, cells, h("td.number", remove)) };
 }

@@ -1,13 +1,14 @@
 // Chooses the view from the address, and shows whatever goes wrong.
 
-import { call } from "./api.js";
 import { showBatch } from "./batch.js";
 import { showBatches } from "./batches.js";
-import { button, counted, empty, field, fill, h, showProblem } from "./dom.js";
+import { NO_ANSWER, call, poll } from "./common/api.js";
+import { button, capitalised, empty, field, fill, h, showProblem } from "./common/dom.js";
 import { showTyping } from "./typing.js";
 
 const main = document.querySelector("main");
 let view = new AbortController();
+let isWaiting = false;
 
 async function route() {
   if (location.hash.startsWith("#token=")) {
@@ -18,21 +19,20 @@ async function route() {
   view.abort();
   view = new AbortController();
   const { signal } = view;
-  const [name, id] = location.hash.slice(1).split("/");
+  const [name, id, tab] = location.hash.slice(1).split("/");
   const section = name === "batches" ? "#batches" : "#certificate";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === section ? "page" : null;
   showProblem("");
   fill(main, h("p.empty.loading", "Loading…"));
   try {
     const service = await call("GET", "health", { signal });
-    fill(document.getElementById("model"), `ICD-10 · ${counted(service.codes, "code")}`);
     if (name !== "batches") showTyping(main, service, signal);
-    else if (id) await showBatch(main, service, Number(id), signal);
+    else if (id) await showBatch(main, service, Number(id), tab, signal);
     else await showBatches(main, service, signal);
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) askForToken();
-    else fill(main, empty("This cannot be shown", sentence(error), h("br"), button("", route, "Try again")));
+    else fill(main, empty("This cannot be shown", capitalised(error.message), h("br"), button("", route, "Try again")));
   }
 }
 
@@ -57,17 +57,30 @@ function askForToken() {
   input.focus();
 }
 
-const sentence = ({ message }) => message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+/** Takes the banner down once the service is back. */
+async function awaitService() {
+  if (isWaiting) return;
+  isWaiting = true;
+  try {
+    await poll(() => call("GET", "health").then(() => false), view.signal);
+  } finally {
+    isWaiting = false;
+  }
+  if (document.querySelector("#problem span").textContent === NO_ANSWER) showProblem("");
+}
 
 function report(event, error) {
   if (error?.name === "AbortError") event.preventDefault();
   else if (error?.status === 401) route();
-  else if (error) showProblem(sentence(error));
+  else if (error) showProblem(capitalised(error.message));
+  if (error?.status === 0) awaitService();
 }
 
 addEventListener("unhandledrejection", (event) => report(event, event.reason));
 addEventListener("error", (event) => report(event, event.error));
 addEventListener("hashchange", route);
+// A service that was started again has opened another tab, with its new token.
+addEventListener("storage", ({ key }) => key === "token" && main.querySelector("[type=password]") && route());
 // A file dropped beside the target would otherwise replace the page.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

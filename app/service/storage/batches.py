@@ -10,7 +10,7 @@ from sqlite3 import Connection, Row
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
 from icdseq.service.errors import Refusal
-from icdseq.service.schemas import Batch, FileOptions, State
+from icdseq.service.review.schemas import Batch, Counts, FileOptions, State
 from icdseq.service.storage.database import Database, inserted, now
 
 PENDING = "review != '' AND decision IS NULL"
@@ -47,13 +47,19 @@ def require(db: Connection, batch: int, *states: State) -> None:
         raise Refusal(409, f"the batch's state is {row['state']}, and this needs {' or '.join(states)}")
 
 
+def require_causes(db: Connection, batch: int) -> None:
+    require(db, batch, "ready")
+    if not db.execute("SELECT practice FROM batches WHERE id = ?", [batch]).fetchone()[0]:
+        raise Refusal(409, "the batch has no underlying causes")
+
+
 def get(db: Connection, batch: int) -> Batch:
     require(db, batch)
-    return _batch(db.execute(f"{_COUNTED} WHERE id = ?", [batch]).fetchone())
+    return _batch(db, db.execute(f"{_COUNTED} WHERE id = ?", [batch]).fetchone())
 
 
 def newest_first(db: Connection) -> list[Batch]:
-    return [_batch(row) for row in db.execute(f"{_COUNTED} ORDER BY id DESC")]
+    return [_batch(db, row) for row in db.execute(f"{_COUNTED} ORDER BY id DESC")]
 
 
 def enqueue(db: Connection, batch: int, options: FileOptions) -> None:
@@ -62,21 +68,42 @@ def enqueue(db: Connection, batch: int, options: FileOptions) -> None:
     reset(db, batch, "waiting")
 
 
+def enqueue_again(db: Connection, batch: int, options: FileOptions) -> int:
+    """The batch that will be coded. One that coders have worked on stays as it is, and a copy is coded."""
+    require(db, batch, "ready")
+    worked_on = (
+        "SELECT 1 FROM decisions WHERE batch = :id UNION ALL SELECT 1 FROM certificate_decisions WHERE batch = :id"
+    )
+    if db.execute(worked_on, {"id": batch}).fetchone():
+        statement = "INSERT INTO batches (name, added_at, copy_of) SELECT name, ?, id FROM batches WHERE id = ?"
+        copy = inserted(db, statement, [now(), batch])
+        db.execute("INSERT INTO files SELECT ?, name, content FROM files WHERE batch = ?", [copy, batch])
+        batch = copy
+    else:
+        db.execute("UPDATE batches SET copy_of = NULL WHERE id = ?", [batch])
+    reset(db, batch, "uploaded")
+    enqueue(db, batch, options)
+    return batch
+
+
 def reset(db: Connection, batch: int, state: State, error: str = "") -> None:
-    """Forget the lines of a batch that is not ready, and so has no decisions."""
+    """Forget the lines of a batch that has no decisions."""
     db.execute("DELETE FROM lines WHERE batch = ?", [batch])
+    db.execute("DELETE FROM certificates WHERE batch = ?", [batch])
     db.execute("UPDATE batches SET state = ?, error = ?, lines = 0 WHERE id = ?", [state, error, batch])
 
 
 def delete(database: Database, batch: int) -> None:
     with database.transaction() as db:
         require(db, batch)
+        if db.execute("SELECT 1 FROM batches WHERE copy_of = ? AND state IN ('waiting', 'coding')", [batch]).fetchone():
+            raise Refusal(409, "a copy that is being coded has yet to take over this batch's decisions")
         db.execute("DELETE FROM batches WHERE id = ?", [batch])
     database.erase_remains()
 
 
-def read_options(batch: Batch) -> ReadOptions:
-    return ReadOptions(batch.options.lang, batch.options.format, batch.options.columns, encoding=batch.options.encoding)
+def read_options(options: FileOptions) -> ReadOptions:
+    return ReadOptions(options.lang, options.format, options.columns, encoding=options.encoding)
 
 
 @contextmanager
@@ -98,6 +125,8 @@ def without_folder(message: str, folder: Path) -> str:
     return message.replace(str(folder / "_").removesuffix("_"), "")
 
 
-def _batch(row: Row) -> Batch:
+def _batch(db: Connection, row: Row) -> Batch:
+    states = dict(db.execute("SELECT state, count(*) FROM certificates WHERE batch = ? GROUP BY state", [row["id"]]))
     parsed = {name: json.loads(row[name]) for name in ("options", "notes")}
-    return Batch(**dict(row) | parsed, accepted=row["lines"] - row["pending"] - row["decided"])
+    counts = Counts(**states, all=sum(states.values()))
+    return Batch(**dict(row) | parsed, accepted=row["lines"] - row["pending"] - row["decided"], certificates=counts)

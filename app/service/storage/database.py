@@ -1,4 +1,4 @@
-"""The SQLite file: its schema and version, and the private folder beside it for files in passing."""
+"""The SQLite file: its version, and the private folder beside it for files in passing."""
 
 import os
 import shutil
@@ -13,75 +13,10 @@ from typing import cast
 
 from icdseq.corpora.atomic import atomic_path
 from icdseq.corpora.errors import IcdseqError
+from icdseq.service.storage.schema import STEPS
+from icdseq.service.storage.wordings import equal_form
 
 APPLICATION_ID = int.from_bytes(b"icds")
-# Step n takes a database from version n to n + 1. A released step never changes: add another.
-STEPS = [
-    """
-    CREATE TABLE batches (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        name TEXT NOT NULL,
-        added_at TEXT NOT NULL,
-        state TEXT NOT NULL DEFAULT 'uploaded',
-        options TEXT NOT NULL DEFAULT '{}',  -- JSON: lang, format, columns
-        error TEXT NOT NULL DEFAULT '',
-        notes TEXT NOT NULL DEFAULT '[]',  -- JSON
-        expected INTEGER,  -- how many lines there will be
-        lines INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE TABLE files (
-        batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
-        name TEXT NOT NULL COLLATE NOCASE,
-        content BLOB NOT NULL,
-        PRIMARY KEY (batch, name)
-    );
-    CREATE TABLE lines (
-        batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
-        position INTEGER NOT NULL,  -- from 0, in the order of coding
-        first_of_certificate INTEGER NOT NULL,  -- a position
-        first_equal INTEGER NOT NULL,  -- the position of the first line of this wording and language
-        certificate TEXT NOT NULL,
-        number INTEGER,
-        lang TEXT,
-        sex INTEGER,
-        age REAL,
-        row INTEGER NOT NULL,
-        text TEXT NOT NULL,
-        answer TEXT NOT NULL,  -- JSON: the model's [codes, evidence, confidences, alternatives]; never changed
-        confidence REAL NOT NULL,
-        review TEXT NOT NULL,
-        is_given INTEGER NOT NULL,  -- the answer holds the codes that the file came with
-        decision INTEGER,  -- the one in force
-        revision INTEGER NOT NULL DEFAULT 0,  -- counts the changes of decision
-        PRIMARY KEY (batch, position)
-    );
-    CREATE INDEX pending_lines ON lines (batch, confidence, position) WHERE review != '' AND decision IS NULL;
-    CREATE INDEX decided_lines ON lines (batch, decision DESC, position) WHERE decision IS NOT NULL;
-    CREATE INDEX equal_lines ON lines (batch, first_equal, decision) WHERE NOT is_given;
-    CREATE TABLE decisions (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        batch INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
-        position INTEGER NOT NULL,  -- the line that the coder had open
-        codes TEXT NOT NULL,  -- separated by spaces
-        made_at TEXT NOT NULL,
-        undone_at TEXT
-    );
-    CREATE INDEX batch_decisions ON decisions (batch);
-    CREATE TABLE changes (
-        decision INTEGER NOT NULL REFERENCES decisions ON DELETE CASCADE,
-        position INTEGER NOT NULL,
-        previous INTEGER,  -- the decision that undoing this one brings back
-        PRIMARY KEY (decision, position)
-    ) WITHOUT ROWID;
-    """,
-    """
-    ALTER TABLE decisions ADD COLUMN for_equal_lines INTEGER NOT NULL DEFAULT 0;
-    UPDATE decisions SET for_equal_lines = (SELECT count(*) > 1 FROM changes WHERE decision = decisions.id);
-    -- The end of such a message quoted the file's first row.
-    UPDATE batches SET error = substr(error, 1, instr(error, ' Columns found: ') - 1)
-        WHERE instr(error, ' Columns found: ');
-    """,
-]
 
 
 def now() -> str:
@@ -180,6 +115,7 @@ class Database:
         self._connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA"
         )
+        self._connection.create_function("equal_form", 1, equal_form, deterministic=True)
         for number, step in enumerate(STEPS[version:], version + 1):
             stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
             self._connection.executescript(f"BEGIN; {step} {stamp}; COMMIT")

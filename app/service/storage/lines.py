@@ -1,56 +1,29 @@
 """A batch's coded lines in the database."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from sqlite3 import Connection, Row
+from typing import Any
 
 from icdseq.corpora.doubts import parse_review
 from icdseq.corpora.records import Alternative, Change, CodedLine, Line
-from icdseq.preprocessing.normalise import wording
 from icdseq.service.errors import Refusal
-from icdseq.service.schemas import BatchLine, Decision, View, answer_fields, titled
+from icdseq.service.review.schemas import BatchLine, Decision, View
+from icdseq.service.schemas import answer_fields, titled
 from icdseq.service.storage import batches
 
+type Stored = Row | Mapping[str, Any]
+"""A row, or one that is about to be stored."""
+
 _WITH_DECISION = """
-    SELECT lines.*, decisions.codes AS decided, made_at FROM lines LEFT JOIN decisions ON decisions.id = decision
-    WHERE lines.batch = ?
+    SELECT lines.*, decisions.codes AS decided, made_at, coder, for_equal_lines, decisions.position AS decided_on
+    FROM lines {} LEFT JOIN decisions ON decisions.id = decision WHERE lines.batch = ?
 """
 _VIEWS = {
     "pending": f"{batches.PENDING} ORDER BY confidence, position",
     "decided": f"{batches.DECIDED} ORDER BY decision DESC, position",
     "all": "TRUE ORDER BY position",
 }
-_NEIGHBOURS = 25  # on either side; a longer "certificate" is a report cut into sentences
-
-
-class Appender:
-    """Numbers a batch's lines as they are coded, and links each to its certificate and to its equals."""
-
-    def __init__(self, batch: int) -> None:
-        self._batch, self.count = batch, 0
-        self._certificate, self._first_of_certificate = "", 0
-        self._first_equal: dict[tuple[object, ...], int] = {}
-
-    def row(self, line: Line, answer: CodedLine) -> tuple[object, ...]:
-        position, self.count = self.count, self.count + 1
-        if not line.certificate or line.certificate != self._certificate:
-            self._certificate, self._first_of_certificate = line.certificate, position
-        # The same words are another diagnosis where context changed their codes.
-        first_equal = self._first_equal.setdefault((line.lang, wording(line.text), answer.changes), position)
-        if given := line.codes:  # Only formats whose codes are never replaced bring any.
-            answer = CodedLine(line.text, given, ((0, 0),) * len(given), (1.0,) * len(given), 1.0, ())
-        alternatives = [*iter(answer.alternatives)]
-        details = json.dumps([answer.codes, answer.evidence, answer.confidences, alternatives, *answer.changes])
-        return (
-            *(self._batch, position, self._first_of_certificate, first_equal),
-            *(line.certificate, line.number, line.lang, line.sex, line.age, line.row, line.text),
-            *(details, answer.confidence, answer.review, bool(given)),
-        )
-
-    def store(self, db: Connection, rows: Sequence[tuple[object, ...]]) -> None:
-        batches.require(db, self._batch)
-        db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
-        db.execute("UPDATE batches SET lines = ? WHERE id = ?", [self.count, self._batch])
 
 
 def get(db: Connection, batch: int, position: int) -> Row:
@@ -61,7 +34,7 @@ def get(db: Connection, batch: int, position: int) -> Row:
 
 
 def between(db: Connection, batch: int, first: int, last: int) -> list[Row]:
-    query = f"{_WITH_DECISION} AND lines.position BETWEEN ? AND ? ORDER BY lines.position"
+    query = f"{_WITH_DECISION.format('')} AND lines.position BETWEEN ? AND ? ORDER BY lines.position"
     return db.execute(query, [batch, first, last]).fetchall()
 
 
@@ -71,9 +44,29 @@ def page(db: Connection, batch: int, view: View, offset: int, limit: int) -> lis
     return [between(db, batch, at, at)[0] for (at,) in db.execute(query, [batch, limit, offset]).fetchall()]
 
 
-def certificate(db: Connection, line: Row) -> list[Row]:
-    near = between(db, line["batch"], line["position"] - _NEIGHBOURS, line["position"] + _NEIGHBOURS)
-    return [row for row in near if row["first_of_certificate"] == line["first_of_certificate"]]
+def every(db: Connection, batch: int) -> Iterable[Row]:
+    return db.execute(f"{_WITH_DECISION.format('')} ORDER BY lines.position", [batch])
+
+
+def of_certificate(db: Connection, batch: int, number: int) -> list[Row]:
+    query = (
+        f"{_WITH_DECISION.format('INDEXED BY certificate_lines')} AND certificate_number = ? ORDER BY lines.position"
+    )
+    return db.execute(query, [batch, number]).fetchall()
+
+
+def stored_answer(answer: CodedLine) -> str:
+    return json.dumps(
+        [answer.codes, answer.evidence, answer.confidences, [*iter(answer.alternatives)], *answer.changes]
+    )
+
+
+def is_pending(row: Stored) -> bool:
+    return bool(row["review"]) and row["decision"] is None
+
+
+def final_codes(row: Stored) -> tuple[str, ...]:
+    return tuple(json.loads(row["answer"])[0] if row["decision"] is None else row["decided"].split())
 
 
 def model_answer(row: Row) -> CodedLine:
@@ -93,19 +86,21 @@ def model_answer(row: Row) -> CodedLine:
 
 
 def final_answer(row: Row) -> CodedLine:
+    return model_answer(row) if row["decision"] is None else decided_answer(row, final_codes(row))
+
+
+def decided_answer(row: Row, codes: tuple[str, ...]) -> CodedLine:
     """A decided line is accepted and certain. A code that the coder added rests on the whole line."""
     answer = model_answer(row)
-    if row["decision"] is None:
-        return answer
-    codes, spans = tuple(row["decided"].split()), dict(zip(answer.codes, answer.evidence, strict=True))
+    spans = dict(zip(answer.codes, answer.evidence, strict=True))
     evidence = tuple(spans.get(code, (0, len(answer.text))) for code in codes)
     return CodedLine(answer.text, codes, evidence, (1.0,) * len(codes), 1.0, ())
 
 
 def described(row: Row) -> BatchLine:
-    line = Line(row["text"], certificate=row["certificate"], number=row["number"])
+    line = Line(row["text"], certificate=row["certificate"], number=row["number"], lang=row["lang"])
     decision = row["decision"] and Decision(
         id=row["decision"], made_at=row["made_at"], **titled(row["decided"].split())
     )
-    own = {name: row[name] for name in ("position", "row", "sex", "age", "is_given", "revision")}
-    return BatchLine(**answer_fields(line, model_answer(row)), **own, decision=decision)
+    own = {name: row[name] for name in ("position", "row", "sex", "age", "interval", "is_given", "revision")}
+    return BatchLine(**answer_fields(line, model_answer(row)), **own, decision=decision, coder=row["coder"] or "")

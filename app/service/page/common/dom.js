@@ -27,6 +27,7 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 export const empty = (heading, ...content) => h("div.empty", h("h2", heading), h("p", content));
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const capitalised = (text) => text.replace(/^[a-z](?=[a-z]*([ ,;]|$))/, (first) => first.toUpperCase());
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 export function select(options, chosen) {
@@ -41,13 +42,7 @@ export function languageName(tag) {
   }
 }
 
-/** The model's languages, starting at the one that was chosen last. */
-export function languageSelect(service, chosen = localStorage.getItem("lang")) {
-  const options = service.languages.map((tag) => [tag, languageName(tag)]);
-  const control = select([["", "Not stated"], ...options], chosen);
-  control.addEventListener("change", () => localStorage.setItem("lang", control.value));
-  return control;
-}
+export const languageOptions = (service) => service.languages.map((tag) => [tag, languageName(tag)]);
 
 export function showProblem(message) {
   const banner = document.getElementById("problem");
@@ -55,13 +50,20 @@ export function showProblem(message) {
   banner.firstElementChild.textContent = message;
 }
 
-/** Resolves to whether the user agreed. Cancel has the focus. */
-export function confirmed(heading, explanation, action) {
-  const choices = [h("button", { value: "" }, "Cancel"), h("button.danger", { value: "yes" }, action)];
-  const form = h("form.actions", { method: "dialog" }, choices);
-  const dialog = h("dialog", { "aria-label": heading }, h("h2", heading), h("p", explanation), form);
+/** Has the browser ask before a reload or a closed tab, whenever `hasWork()`. */
+export function guardUnsaved(hasWork, signal) {
+  addEventListener("beforeunload", (event) => hasWork() && event.preventDefault(), { signal });
+}
+
+/** Resolves to whether the user agreed. A field has the focus, or else the action; Cancel has it for a dangerous one. */
+export function confirmed(heading, content, action, { isDangerous = false } = {}) {
+  const cancel = button("", () => dialog.close(), "Cancel");
+  const agree = h(`button.${isDangerous ? "danger" : "primary"}`, { value: "yes" }, action);
+  const form = h("form", { method: "dialog" }, h("h2", heading), content, h("div.actions", cancel, agree));
+  const dialog = h("dialog", { "aria-label": heading }, form);
   document.body.append(dialog);
   dialog.showModal();
+  (form.querySelector("input:not([type=checkbox])") ?? (isDangerous ? cancel : agree)).focus();
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
       dialog.remove();

@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 
+export const NO_ANSWER = "The service does not answer. Check that it is running, then try again.";
+
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
@@ -23,7 +25,7 @@ async function send(method, path, { query = {}, json, body, signal } = {}) {
     response = await fetch(address, { method, headers, signal, body: json ? JSON.stringify(json) : body });
   } catch (error) {
     if (signal?.aborted) throw error;
-    throw new Refusal("The service does not answer. Check that it is running, then try again.", 0);
+    throw new Refusal(NO_ANSWER, 0);
   }
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({ detail: `the service answered ${response.status}` }));

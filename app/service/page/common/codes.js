@@ -1,6 +1,7 @@
 // How codes, confidences and evidence look, wherever they are shown.
 
-import { h } from "./dom.js";
+import { capitalised, h } from "./dom.js";
+import { titleOf } from "./titles.js";
 
 const TINTS = 5;
 
@@ -8,7 +9,12 @@ export const dotted = (code) => (code.length > 3 ? `${code.slice(0, 3)}.${code.s
 export const listed = (codes) => codes.map(dotted).join(" ") || "no code";
 export const lineName = (number) => ["Ia", "Ib", "Ic", "Id", "Ie", "II"][number - 1] ?? "";
 export const codeList = (codes) => h(codes.length ? "span.codes" : "span.faint", listed(codes));
-export const reviewBadge = (review) => h("span.badge.pending", review[0].toUpperCase() + review.slice(1));
+
+/** A sentence of the service's, with its codes written as the page writes them. What it quotes stays as it is. */
+export const readable = (text) =>
+  capitalised(text).replace(/“[^”]*”|\b[A-Z]\d{3,4}\b/g, (found) => (found[0] === "“" ? found : dotted(found)));
+export const reviewBadge = (review) => h("span.badge.pending", readable(review));
+export const causeBadge = (review) => reviewBadge(review.replace("low confidence", "the selector is not sure enough"));
 
 /** Rounded down, so that only certainty reads as 100%. */
 export const percent = (share) => (share < 0.01 ? "<1%" : `${Math.floor(share * 100 + 1e-9)}%`);
@@ -48,7 +54,7 @@ export function codeCells(line, code, title) {
   const words = evidence && [...line.text].slice(evidence.start, evidence.end).join("");
   return [
     h(`span.code.${evidence ? tint(line, index) : ""}`, dotted(code)),
-    h("span.title", title || h("span.warning", "Not a listed code"), " ", words && h("q", { dir: "auto" }, words)),
+    h("span.title", titleOf(code, title), " ", words && h("q", { dir: "auto" }, words)),
     evidence ? confidence(evidence.confidence) : h("span.faint", line.is_given ? "in the file" : "added"),
   ];
 }
@@ -57,9 +63,21 @@ export function codeCells(line, code, title) {
 export function alternativeCells(alternative, codes) {
   const isNew = (code) => !codes.includes(code);
   const dropped = codes.filter((code) => !alternative.codes.includes(code));
-  const titles = alternative.titles.filter((_, index) => isNew(alternative.codes[index]));
-  const change = titles.join("; ") || (dropped.length ? `Without ${listed(dropped)}` : "");
+  const titles = alternative.codes.flatMap((code, at) => (isNew(code) ? ["; ", titleOf(code, alternative.titles[at])] : []));
+  const change = titles.length ? titles.slice(1) : dropped.length > 0 && `Without ${listed(dropped)}`;
   const parts = alternative.codes.map((code) => [h(isNew(code) ? "span" : "span.faint", dotted(code)), " "]);
   const coding = parts.length ? h("span.codes", parts) : codeList([]);
   return [coding, h("span.title", change), confidence(alternative.confidence)];
+}
+
+/** What the rest of the certificate did to a line's codes. */
+export function changeNotes(changes) {
+  const what = ({ was, code }) => (!was ? `${code} is added` : code ? `${was} becomes ${code}` : `${was} is removed`);
+  return changes.map((change) => h("p.context", readable(`In context, ${what(change)}: ${change.reason}`)));
+}
+
+/** An underlying cause, with its confidence if the selector gave it. */
+export function causeCells({ cause, title, confidence: share }) {
+  if (!cause) return [h("span.title.faint", "No cause: there is no code to select from")];
+  return [h("span.code", dotted(cause)), h("span.title", titleOf(cause, title)), share != null && confidence(share)];
 }

@@ -1,0 +1,1 @@
+"""The review of a stored batch over HTTP: its JSON, its routes, and the preview of its file."""
