@@ -1,21 +1,21 @@
 """Our own model-written, model-labelled wordings. docs/lexicon.md describes the tables."""
 
 import csv
-import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from icdseq.corpora.records import Line
+from icdseq.corpora.terminologies.open_sets import Labelled, read_labelled
 
 FOLDERS = {"en": ("en",), "es": ("es",), "fr": ("fr",), "hu": ("hu", "la"), "it": ("it",)}
 """The folders that each language reads."""
-_AND = {"en": "and", "es": "y", "fr": "et", "hu": "és", "it": "e", "la": "et"}
-_USUAL_METASTASES = {"adrenal", "bone", "brain", "liver", "lung", "lymph_nodes", "peritoneum", "pleura"}
+OLD_EVENTS = {"I21": "I252", "I60": "I690", "I61": "I691", "I63": "I693", "I64": "I694"}
+"""The categories that take another code when the text puts them in the past."""
 _SLOT = re.compile(r"{(\w+)}")
 
 
@@ -27,6 +27,7 @@ class Phrases(NamedTuple):
     duration: tuple[str, ...] = ()
     negation: tuple[str, ...] = ()
     no_diagnosis: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
 
 
 def read_table(name: str) -> list[dict[str, str]]:
@@ -50,64 +51,41 @@ def phrases(lang: str) -> Phrases:
     return Phrases(*(tuple(row["text"] for row in rows if row["kind"] == kind) for kind in Phrases._fields))
 
 
+def tuning_lines(lang: str) -> list[Labelled]:
+    """Whole lines that are never learnt, for a language that has no real ones."""
+    return read_labelled(Path(__file__).parent / lang / "tuning.tsv", lang)
+
+
+def negations() -> list[str]:
+    """The words, of all languages, that negate a term near them."""
+    return [row["word"] for row in read_table("negations")]
+
+
 def pattern_wordings(lang: str) -> Iterator[Line]:
     """Every wording that the language's patterns give."""
-    for pattern in _patterns(lang):
-        for filling in product(*pattern.slots):
-            codes = pattern.codes_at(next((slot["site"] for slot in filling if slot["site"]), ""))
-            if all(codes):
-                yield Line(pattern.template.format(*(slot["text"] for slot in filling)), codes, lang=lang)
+    for folder in FOLDERS[lang]:
+        rows = slots(folder)
+        for pattern in read_table(f"{folder}/patterns"):
+            template, families = _SLOT.sub("{}", pattern["pattern"]), pattern["codes"].split()
+            for filling in product(*(rows[name] for name in _SLOT.findall(pattern["pattern"]))):
+                codes = site_codes(families, next((slot["site"] for slot in filling if slot["site"]), ""))
+                if all(codes):
+                    yield Line(template.format(*(slot["text"] for slot in filling)), codes, lang=lang)
 
 
-def metastasis_lists(lang: str, count: int, rng: random.Random) -> Iterator[Line]:
-    """Random wordings such as "liver, lung and bone metastases", in which each site is a term."""
-    patterns = [pattern for pattern in _patterns(lang) if pattern.codes == ["secondary"]]
-    for pattern in rng.choices(patterns, k=count):
-        sited = next(slot for slot in pattern.slots if slot[0]["site"])
-        weights = [20 if row["site"] in _USUAL_METASTASES else bool(pattern.codes_at(row["site"])[0]) for row in sited]
-        sites = {
-            pattern.codes_at(row["site"])[0]: row["text"]
-            for row in rng.choices(sited, weights, k=rng.choice((2, 3, 4)))
-        }
-        filling = ("{}" if slot is sited else rng.choice(slot)["text"] for slot in pattern.slots)
-        text, tail = pattern.template.format(*filling).split("{}")
-        spans, start = [], 0
-        for number, (code, site) in enumerate(sites.items(), 1):
-            text += site + tail * (number == len(sites))
-            spans.append((code, start, len(text)))
-            if number < len(sites):
-                text += (
-                    f" {pattern.conjunction} "
-                    if number == len(sites) - 1 and rng.random() < 0.8
-                    else rng.choice((", ", ", ", " "))
-                )
-                start = len(text)
-        if len(sites) > 1:
-            yield Line(text, tuple(sites), lang=lang, spans=tuple(spans))
+def site_codes(families: Sequence[str], site: str) -> tuple[str, ...]:
+    """Each family's code at the site, which is empty if the site lacks it. A plain code stands for itself."""
+    codes = _sites().get(site, {})
+    return tuple(dict.fromkeys(codes.get(family, family) for family in families))
 
 
-class _Pattern(NamedTuple):
-    template: str
-    slots: list[list[dict[str, str]]]
-    codes: list[str]
-    conjunction: str
-
-    def codes_at(self, site: str) -> tuple[str, ...]:
-        """With an empty code for a family that the site lacks."""
-        families = _sites().get(site, {})
-        return tuple(dict.fromkeys(families.get(code, code) for code in self.codes))
+def slots(folder: str) -> dict[str, list[dict[str, str]]]:
+    rows = defaultdict(list)
+    for row in read_table(f"{folder}/slots"):
+        rows[row["slot"]].append(row)
+    return dict(rows)
 
 
 @cache
 def _sites() -> dict[str, dict[str, str]]:
     return {row.pop("site"): row for row in read_table("sites")}
-
-
-def _patterns(lang: str) -> Iterator[_Pattern]:
-    for folder in FOLDERS[lang]:
-        slots = defaultdict(list)
-        for row in read_table(f"{folder}/slots"):
-            slots[row["slot"]].append(row)
-        for row in read_table(f"{folder}/patterns"):
-            filled = [slots[name] for name in _SLOT.findall(row["pattern"])]
-            yield _Pattern(_SLOT.sub("{}", row["pattern"]), filled, row["codes"].split(), _AND[folder])
