@@ -11,6 +11,8 @@ class ReviewReason(Enum):
     LOW_CONFIDENCE = "low confidence"
     NO_CODE = "text with no code"
     UNKNOWN_WORDS = "unknown words"
+    UNCODED_WORDS = "no code for: {}"
+    ASTERISK_CODE = "{} needs the code of its underlying disease"
     IMPOSSIBLE_SEX = "{} is impossible for the sex"
     IMPOSSIBLE_AGE = "{} is impossible for the age"
     NO_CONFIDENCE = "{} gives no confidence"

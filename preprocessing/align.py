@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ _SHORT_WORDS, _SHORT_CHARACTERS = 8, 32
 _REACH = 5  # how far a word of a term may stand from its rarest word
 _LEAST_LIKENESS = 0.4
 _MOST_WORDINGS = 40
+_FILLER_SAMPLE = 5000  # lines
+_LEAST_FILLER_USES = 3
 
 Stems = tuple[str, ...]
 Place = tuple[int, int]  # from one word up to another
@@ -134,7 +136,22 @@ class _Aligner:
         self.lengths = {code: sorted({len(each) for each in known if each}) for code, known in self.wordings.items()}
         in_texts = Counter(stem for text in self.texts.values() for stem in set(text.stems))
         self.rarity = {stem: math.log((len(self.texts) + 1) / count) for stem, count in in_texts.items()}
+        self.fillers = self._fillers(coded)
         self.models = self._models(coded)
+        self.lines_with = Counter(code for _, codes in coded for code in codes)
+        self.together = Counter(pair for _, codes in coded if len(codes) < 20 for pair in permutations(codes, 2))
+
+    def _fillers(self, coded: Iterable[tuple[str, tuple[str, ...]]]) -> set[str]:
+        """Words such as "and": those that are mostly left over in lines whose codes all have known wordings."""
+        seen, left_over = Counter[str](), Counter[str]()
+        for written, codes in islice((each for each in coded if len(each[1]) > 1), _FILLER_SAMPLE):
+            text = self.texts[written]
+            places = self._exact(text, codes, stated_only=False)
+            if places.keys() == set(codes):
+                taken = _taken(places)
+                seen.update(text.stems)
+                left_over.update(stem for word, stem in enumerate(text.stems) if word not in taken)
+        return {stem for stem, count in left_over.items() if count >= _LEAST_FILLER_USES and 2 * count > seen[stem]}
 
     def _models(self, coded: Iterable[tuple[str, tuple[str, ...]]]) -> dict[str, list[tuple[set[str], float]]]:
         """What each code's term may look like, and how far to trust a likeness to it."""
@@ -155,6 +172,7 @@ class _Aligner:
             # Words that come and go with the code stand in where no wording of it is known.
             counts = sorted(Counter(stem for present in texts for stem in present).items())
             dice = {stem: 2 * count / (len(texts) + with_stem[stem]) for stem, count in counts if count > 1}
+            dice = {stem: value for stem, value in dice.items() if stem not in self.fillers}
             if telling := {stem: value for stem, value in dice.items() if value > _LEAST_LIKENESS}:
                 models[code].append((set(telling), _LEAST_LIKENESS + max(telling.values()) / 3))
                 models[code] += [({stem}, _LEAST_LIKENESS + value / 8) for stem, value in telling.items()]
@@ -167,14 +185,23 @@ class _Aligner:
         places = self._exact(text, codes, stated_only=is_term)
         for code in codes:
             if code not in places and not is_term:
-                taken = {word for found in places.values() for place in found for word in range(*place)}
-                if place := self._similar(text, code, taken):
+                place = self._similar(text, code, _taken(places))
+                if place and not (places and self.fillers.issuperset(text.stems[slice(*place)])):
                     places[code] = [place]
-        unaligned = _place_by_order(text, codes, places)
+        unaligned = self._place_implied(text, codes, places) + _place_by_order(text, codes, places, self.fillers)
         spans = [(code, text.starts[a], text.ends[b - 1]) for code in codes for a, b in places.get(code, ())]
         terms = _merge(spans)
         too_many = places.keys() - {code for term in terms for code in term.codes}
         return terms, min(unaligned + len(too_many), len(codes))
+
+    def _place_implied(self, text: _Text, codes: Sequence[str], places: dict[str, list[Place]]) -> int:
+        """With no word left for it, a code joins the term of its most constant companion. Return how many did."""
+        taken, placed = _taken(places), list(places)
+        if placed and self.fillers.issuperset(stem for word, stem in enumerate(text.stems) if word not in taken):
+            for code in codes:
+                shares = {other: self.together[code, other] / max(self.lines_with[other], 1) for other in placed}
+                places.setdefault(code, places[max(placed, key=shares.__getitem__)][:1])
+        return len(places) - len(placed)
 
     def exact_spans(self, line: Line) -> tuple[tuple[str, int, int], ...]:
         """A span for each code if each has words of its own; else none."""
@@ -235,7 +262,11 @@ class _Aligner:
         return best
 
 
-def _place_by_order(text: _Text, codes: Sequence[str], places: dict[str, list[Place]]) -> int:
+def _taken(places: dict[str, list[Place]]) -> set[int]:
+    return {word for found in places.values() for place in found for word in range(*place)}
+
+
+def _place_by_order(text: _Text, codes: Sequence[str], places: dict[str, list[Place]], fillers: set[str]) -> int:
     """Give codes with no place the free words between their neighbours. Return how many that left in doubt."""
     unaligned = 0
     for is_placed, group in groupby(enumerate(codes), lambda item: item[1] in places):
@@ -246,7 +277,7 @@ def _place_by_order(text: _Text, codes: Sequence[str], places: dict[str, list[Pl
         after = max(places[codes[indices[-1] + 1]]) if indices[-1] + 1 < len(codes) else None
         start, end = before[1] if before else 0, after[0] if after else len(text.stems)
         cuts = [start, *(word + 1 for word in range(start, end - 1) if text.gaps[word] < SYMBOL), end]
-        if not 0 < end - start <= WHOLE_TEXT:
+        if not 0 < end - start <= WHOLE_TEXT or ((before or after) and fillers.issuperset(text.stems[start:end])):
             unaligned += len(run)
             if (neighbour := before or after) and len(text.stems) <= WHOLE_TEXT:
                 places.update({code: [neighbour] for code in run})

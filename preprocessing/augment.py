@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 from icdseq.corpora.records import Line
-from icdseq.corpora.terminologies.lexicon import Phrases
+from icdseq.corpora.terminologies.lexicon import OLD_EVENTS, Phrases
 from icdseq.preprocessing.align import Example, Term, as_marked
 
 PUNCTUATION = Phrases(
@@ -16,7 +16,13 @@ PUNCTUATION = Phrases(
 """How terms are joined in any language."""
 _REPEAT_POWER = 0.7  # a text written n times is shown n ** 0.7 times as often as one written once
 _LONGEST_USUAL_TERM = 40  # characters
-_TYPO_SHARE = 0.15
+_TYPO_SHARE = 0.2
+# Letters that are written for others of the same sound.
+_ALIKE = [
+    pair
+    for one, other in map(str.split, ("b v", "ce se", "ci si", "ge je", "gi ji", "m n", "x s", "ti ci", "sz s", "d t"))
+    for pair in ((one, other), (other, one))
+]
 
 type Piece = tuple[str, tuple[str, ...]]  # some text, and its codes if it is a term
 
@@ -81,18 +87,40 @@ class Augmenter:
     def compose(self, entry: Line, rng: random.Random) -> Example:
         """A line around a dictionary's entry."""
         phrases = self.data.phrases.get(entry.lang or "", PUNCTUATION)
-        pieces = _qualified(entry, phrases, rng)
+        pieces = self._qualified(entry, phrases, rng)
         joining = self.data.joining / (1 if len(entry.text) <= _LONGEST_USUAL_TERM else 4)
         while rng.random() < joining and len(pieces) < 40:
             other = self._terms[entry.lang].draw(rng)
-            if phrases.negation and rng.random() < 0.06:
-                pieces = _fill(rng.choice(("{} {}", "{}, {}")), pieces, _negated(other, phrases, rng))
+            if phrases.negation and not other.spans and rng.random() < 0.08:
+                both = [pieces, self._negated(other, phrases, rng)]
+                join = rng.choice(("{} {}", "{}, {}", "{}, {}", "{}; {}"))
+                pieces = _fill(join, *(both if join == "{} {}" or rng.random() < 0.7 else both[::-1]))
                 continue
             # A language's commonest connectives are its shortest.
             joins = rng.choices(phrases.connective if rng.random() < 0.6 else PUNCTUATION.connective, k=3)
-            both = [pieces, _qualified(other, phrases, rng)]
+            both = [pieces, self._qualified(other, phrases, rng)]
             pieces = _fill(min(joins, key=len) if rng.random() < 0.4 else joins[0], *rng.sample(both, 2))
         return _assemble(entry, pieces, rng, _TYPO_SHARE)
+
+    def _qualified(self, entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
+        chance = rng.random()
+        if chance < 0.025 and phrases.negation and not entry.spans and len(entry.text) <= _LONGEST_USUAL_TERM:
+            return self._negated(entry, phrases, rng)
+        if chance > 0.985 and phrases.no_diagnosis:
+            return [(rng.choice(phrases.no_diagnosis), ())]
+        pieces = _pieces(as_marked(entry))
+        # An old infarction has another code, and the lexicon's lists teach that.
+        is_event = any(code[:3] in OLD_EVENTS for code in entry.codes or ())
+        times = () if is_event else ((phrases.duration, 0.04), (phrases.history, 0.025))
+        for kind, share in (phrases.qualifier, 0.2), *times:
+            if kind and rng.random() < share:
+                pieces = _fill(rng.choice(kind), pieces)
+        return pieces
+
+    def _negated(self, entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
+        phrase = min(rng.choices(phrases.negation, k=rng.choice((1, 1, 3))), key=len).replace("{}", entry.text, 1)
+        second = self._terms[entry.lang].draw(rng)  # as in "neither A nor B"
+        return [(phrase.replace("{}", (entry if second.spans else second).text), ())]
 
 
 def _with_typos(example: Example, rng: random.Random) -> Example:
@@ -107,23 +135,6 @@ def _pieces(example: Example) -> list[Piece]:
         pieces += [(text[position:start], ()), (text[start:end], codes)]
         position = end
     return [piece for piece in (*pieces, (text[position:], ())) if piece[0]]
-
-
-def _qualified(entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
-    chance = rng.random()
-    if chance < 0.025 and phrases.negation and len(entry.text) <= _LONGEST_USUAL_TERM:
-        return _negated(entry, phrases, rng)
-    if chance > 0.985 and phrases.no_diagnosis:
-        return [(rng.choice(phrases.no_diagnosis), ())]
-    pieces = _pieces(as_marked(entry))
-    for kind, share in (phrases.qualifier, 0.15), (phrases.duration, 0.04):
-        if kind and rng.random() < share:
-            pieces = _fill(rng.choice(kind), pieces)
-    return pieces
-
-
-def _negated(entry: Line, phrases: Phrases, rng: random.Random) -> list[Piece]:
-    return [(min(rng.choices(phrases.negation, k=rng.choice((1, 3))), key=len).replace("{}", entry.text), ())]
 
 
 def _fill(template: str, *fillings: list[Piece]) -> list[Piece]:
@@ -147,13 +158,16 @@ def _assemble(line: Line, pieces: list[Piece], rng: random.Random, typo_share: f
 
 
 def mistype(text: str, rng: random.Random) -> str:
-    """One slip in a long word, or the word cut short. Short words stay: a slip would make another abbreviation."""
+    """A slip in a long word, its end cut, or the space before it lost. In a short one it would make an abbreviation."""
     words = text.split(" ")
     index = rng.randrange(len(words))
     word = words[index]
     if len(word) < 6 or not word.isalpha():
         return text
+    if index and rng.random() < 0.06:
+        return " ".join([*words[: index - 1], words[index - 1] + word, *words[index + 1 :]])
     at = rng.randrange(1, len(word) - 1)
+    sounds = [(written, heard) for written, heard in _ALIKE if written in word.lower()] or [(word[0], "")]
     head, letter, tail = word[:at], word[at], word[at + 1 :]
     words[index] = rng.choice(
         (
@@ -162,7 +176,10 @@ def mistype(text: str, rng: random.Random) -> str:
             head + tail[0] + letter + tail[1:],
             head + rng.choice(text.replace(" ", "")) + tail,
             head + rng.choice(word) + letter + tail,
-            word[: max(at, 5)] if len(words) > 1 else word[:-1],
+            head + rng.choice("aeiou" if letter.lower() in "aeiou" else "lmnrst") + tail,
+            word.lower().replace(*rng.choice(sounds), 1),
+            word[: max(at, 5)] + rng.choice(("", ".")) if len(words) > 1 else word[:-1],
+            f"{word[: max(at, 4)]}." if len(words) > 1 else word[1:],
         )
     )
     return " ".join(words)

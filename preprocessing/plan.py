@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,10 +20,13 @@ from icdseq.preprocessing.split import hold_out
 
 _DICTIONARY_WEIGHT = 0.25
 _REHEARSAL = 1000  # The lexicon weighs at most this many real lines, which keeps a small corpus from erasing it.
-_USUAL_JOINING = 0.45
-_MEMORABLE = 150_000  # which keeps the bundled model under 25 MB
-_CATCH_UP = 4  # how much more often held-out data is shown once it is let in
+USUAL_JOINING = 0.45
+_MEMORABLE = 150_000  # which keeps a model under 25 MB
+CATCH_UP = 4  # how much more often held-out data is shown once it is let in
 _INVENTED_TUNING_LINES = 4000
+
+type Allows = Callable[[Line, Sequence[str]], bool]
+"""Whether codes other than its own are right for a line too."""
 
 
 class Plan(NamedTuple):
@@ -38,6 +41,11 @@ class Plan(NamedTuple):
     """How many codes of the lines have no words of their own."""
     personal: int = 0
     """How many lines of a small corpus were left out, because sex or age and not the wording explains their codes."""
+    lines: int = 0
+    """How many coded lines were given."""
+    allows: Allows | None = None
+    tolerance: float = 1.0
+    """For the calibration."""
 
 
 def own_edition(
@@ -61,13 +69,13 @@ def plan_reference(languages: Sequence[str], dev: Sequence[Line], seed: int) -> 
     weights = [weight for each in entries.values() for _, weight in each]
     scale = len(weights) / sum(weights)
     phrases = {lang: lexicon.phrases(lang) for lang in languages if lang in lexicon.FOLDERS}
-    return _plan_without_lines(
+    return plan_invented(
         TrainingData(
             (),
             [e for lang in languages for e in mark_terms([line for line, _ in entries[lang]])],
             [weight * scale for weight in weights],
             phrases,
-            _USUAL_JOINING,
+            USUAL_JOINING,
             _MEMORABLE,
         ),
         dev,
@@ -82,8 +90,12 @@ def plan_corpus(
     level: Level,
     seed: int,
     renames: Mapping[str, str] | None,
+    to_learn: Callable[[Line], Line] = lambda line: line,
 ) -> Plan:
-    """`renames` is given when training starts from the bundled model, whose lexicon is then rehearsed."""
+    """`renames` is given when training starts from the bundled model, whose lexicon is then rehearsed.
+
+    `to_learn` takes from a line the codes that are not the network's to emit.
+    """
     languages = (
         sorted({line.lang for line in (*lines, *dictionary) if line.lang} & lexicon.FOLDERS.keys())
         if renames is not None
@@ -97,7 +109,7 @@ def plan_corpus(
         lines = _without_personal(lines, [line for line, _ in known])
     parts = hold_out([] if dev else lines, seed)
     lines = list(lines) if dev else [*parts.train, *parts.tune]
-    aligned = align(lines, [*dictionary, *(line for line, _ in known)])
+    aligned = align(list(map(to_learn, lines)), [*dictionary, *(line for line, _ in known)])
     known = _undisputed(known, [*term_lines(aligned), *dictionary])
     weights = [_DICTIONARY_WEIGHT if lines else 1.0] * len(dictionary)
     scale = min(_REHEARSAL, 3 * (len(lines) + sum(weights))) / sum(weight for _, weight in known) if known else 0
@@ -107,15 +119,15 @@ def plan_corpus(
         mark_terms([*dictionary, *(line for line, _ in known)]),
         [*weights, *(weight * scale for _, weight in known)],
         {lang: lexicon.phrases(lang) for lang in languages if len(lines) < _REHEARSAL},
-        (several + _USUAL_JOINING * 50) / (len(lines) + 50),
+        (several + USUAL_JOINING * 50) / (len(lines) + 50),
     )
     if given and not lines and not dictionary:
         raise IcdseqError("there is nothing to learn from: sex or age explains the codes of every line")
     if not lines:
-        return _plan_without_lines(data, dev, seed)._replace(personal=given)
+        return plan_invented(data, dev, seed)._replace(personal=given, lines=given)
     count = len(lines) - len(parts.tune)
     first, held = (_examples(some, level) for some in (aligned[:count], aligned[count:]))
-    emphasis = [1.0] * len(first) + [_CATCH_UP] * len(held) + [1.0] * len(data.dictionary)
+    emphasis = [1.0] * len(first) + [CATCH_UP] * len(held) + [1.0] * len(data.dictionary)
     return Plan(
         replace(data, examples=first),
         replace(data, examples=first + held),
@@ -124,6 +136,7 @@ def plan_corpus(
         True,
         sum(example.unaligned for example in aligned),
         given - len(lines),
+        given,
     )
 
 
@@ -164,7 +177,7 @@ def _undisputed(known: list[tuple[Line, float]], own: Sequence[Line]) -> list[tu
     ]
 
 
-def _plan_without_lines(data: TrainingData, dev: Sequence[Line], seed: int) -> Plan:
+def plan_invented(data: TrainingData, dev: Sequence[Line], seed: int) -> Plan:
     """Tune on invented lines: half from entries that are learnt, and half from entries that are held out."""
     if dev:
         return Plan(data, data, [], list(dev), True)
@@ -178,4 +191,4 @@ def _plan_without_lines(data: TrainingData, dev: Sequence[Line], seed: int) -> P
     count = min(sum(is_held), _INVENTED_TUNING_LINES // 2)
     tuning = [example.line for held in (False, True) if count for example, _ in Augmenter(only(held)).draw(count, rng)]
     rng.shuffle(tuning)
-    return Plan(only(False), data, [_CATCH_UP if each else 1.0 for each in is_held], tuning, False)
+    return Plan(only(False), data, [CATCH_UP if each else 1.0 for each in is_held], tuning, False)

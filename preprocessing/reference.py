@@ -8,13 +8,15 @@ from collections.abc import Iterable, Iterator
 from icdseq.corpora import icd
 from icdseq.corpora.records import Line
 from icdseq.corpora.terminologies import lexicon, official
+from icdseq.corpora.terminologies.lexicon.lists import list_wordings
 from icdseq.preprocessing.normalise import wording
 
 _FREQUENCY_POWER = 0.3
 _RARE_MAGNITUDE = 1.5
 _MOST_FROM_PATTERNS = 60  # for each coding
 _TITLE_WEIGHT = 0.6
-_LISTS, _LIST_WEIGHT = 600, 2.0
+_LISTS = 2500
+_LIST_SHARE = 0.4  # of the weight of all other entries
 _UNSPECIFIED = re.compile(
     r""",?\s*\b(?: (?:(?:organism|site|part|cause)\ )?unspecified | NOS | not\ elsewhere\ classified
     | sans\ (?:autre\ )?précision | SAI | NCA | non\ (?:précisé|classé)e?s?(?:\ ailleurs)?
@@ -25,13 +27,13 @@ _UNSPECIFIED = re.compile(
 _ASIDE = re.compile(r"\s*(?:\([^()]*\)|\[[^\[\]]*\])")
 
 
-def reference_entries(lang: str, with_titles: bool) -> list[tuple[Line, float]]:
+def reference_entries(lang: str, with_titles: bool, lists: int = _LISTS) -> list[tuple[Line, float]]:
     """Each wording once. The lexicon's reading stands before a pattern's, and a pattern's before a title's."""
     sources: list[tuple[Iterable[Line], float]] = []
     if lang in lexicon.FOLDERS:
         sources += [(lexicon.terms(lang), 1.0), (_sample(lexicon.pattern_wordings(lang)), 0.6)]
     if with_titles:
-        titles = sorted(_terminal(official.titles(lang)), key=_prior, reverse=True)
+        titles = sorted(under_terminal_codes(official.titles(lang)), key=_prior, reverse=True)
         sources.append(([*titles, *_as_doctors_write(titles)], _TITLE_WEIGHT))
     taken: set[str] = set()
     entries = []
@@ -51,7 +53,8 @@ def reference_entries(lang: str, with_titles: bool) -> list[tuple[Line, float]]:
         missing = sorted(icd.terminal_codes() - {code for line, _ in entries for code in line.codes or ()})
         entries += [(Line(f"{icd.title(code[:3])}: {icd.title(code)}", (code,), lang=lang), 1.0) for code in missing]
     if lang in lexicon.FOLDERS:
-        entries += [(line, _LIST_WEIGHT) for line in lexicon.metastasis_lists(lang, _LISTS, random.Random(0))]
+        weight = _LIST_SHARE * sum(weight for _, weight in entries) / lists
+        entries += [(line, weight) for line in list_wordings(lang, lists, random.Random(0))]
     return entries
 
 
@@ -74,7 +77,7 @@ def _sample(lines: Iterable[Line]) -> list[Line]:
     return [line for codes, group in groups.items() for line in rng.sample(group, size[codes])]
 
 
-def _terminal(titles: Iterable[Line]) -> Iterator[Line]:
+def under_terminal_codes(titles: Iterable[Line]) -> Iterator[Line]:
     """Titles under terminal WHO codes; a category's title goes to its .9, if that is the unspecified one."""
     terminal = icd.terminal_codes()
     for title in titles:

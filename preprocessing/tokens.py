@@ -1,15 +1,16 @@
 """Many texts as flat arrays of words, cut into windows that the network can read at once."""
 
 import unicodedata
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from icdseq.corpora.arrays import Array, numbered
-from icdseq.preprocessing.hashing import hashes, scramble
-from icdseq.preprocessing.normalise import WORD, fold, stems
+from icdseq.corpora.records import Line, language
+from icdseq.preprocessing.hashing import MIXER, hashes, scramble
+from icdseq.preprocessing.normalise import TEXT_VERSION, fold, split, stems, without_case_endings
 
 LINE_BREAK = " ¶ "
 """What stands between the lines of a certificate that is read whole."""
@@ -19,9 +20,11 @@ LONGEST_WINDOW = 64
 
 # What can stand between two words, strongest break first.
 _PUNCTUATION = ("¶", ".!?。।", ";", ":", ",、،", "([", ")]", "/\\|", "+&", "><=→")
-NEXT_LINE, FULL_STOP = 0, 1
+NEXT_LINE, FULL_STOP, SEMICOLON, COLON, COMMA = range(5)
 DASH, SYMBOL, HYPHEN, SPACE, EDGE = range(len(_PUNCTUATION), len(_PUNCTUATION) + 5)
 GAP_KINDS = EDGE + 1
+_INVERSE_MIXER = pow(int(MIXER), -1, 1 << 64)
+_SHORTEST_STEMMED = 6  # letters as they sound; shorter words have too many neighbours, as éhezés has esés
 
 
 @dataclass
@@ -38,6 +41,9 @@ class Tokens:
     end: Array
     gap: Array
     """The kind of gap after the word; EDGE at the end of a window."""
+    version: int
+    language: Array | None = None
+    """For each text, not each word: its language's `language_keys`."""
 
     @cached_property
     def bounds(self) -> Array:
@@ -49,6 +55,13 @@ class Tokens:
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
     @cached_property
+    def clause(self) -> Array:
+        """A number for each stretch up to a comma or a stronger break. A colon ends none, as in "pneumonia: no"."""
+        ends = (self.gap <= SEMICOLON) | (self.gap == COMMA) | (self.gap == EDGE)
+        clause: Array = np.cumsum(ends) - ends
+        return clause
+
+    @cached_property
     def room(self) -> Array:
         """How many words are left in the window, this one included."""
         room: Array = self.bounds[self.window + 1] - np.arange(len(self.word))
@@ -56,10 +69,38 @@ class Tokens:
 
     @cached_property
     def stem_sums(self) -> Array:
-        """Running sums of the stems' hashes: words a up to b have the key `stem_sums[b] - stem_sums[a]`."""
+        """Running sums of the stems' hashes: words a up to b, in any order, give `stem_sums[b] - stem_sums[a]`."""
         sums = np.zeros(len(self.word) + 1, np.uint64)
         np.cumsum(scramble(hashes(stems(self.words)))[self.word], out=sums[1:])
         return sums
+
+    def keys(self, first: Array, stop: Array, version: int) -> Array:
+        """The memory's keys for the words from each `first` up to its `stop`."""
+        sums, scale = (self.stem_sums, None) if version < 2 else self._ordered_sums
+        keys: Array = sums[stop] - sums[first]
+        return keys if scale is None else keys * scale[first]
+
+    def stem_hashes(self, version: int) -> Array:
+        return np.diff(self.stem_sums) if version < 2 else self._stem_hashes
+
+    @cached_property
+    def _stem_hashes(self) -> Array:
+        each: Array = scramble(hashes(stems(without_case_endings(self.words), _SHORTEST_STEMMED)))[self.word]
+        return each
+
+    @cached_property
+    def _ordered_sums(self) -> tuple[Array, Array]:
+        """A polynomial hash: running sums of stems times rising powers, and the inverse powers, modulo 2 ** 64."""
+        count = len(self.word)
+        powers, inverses = (np.cumprod(np.full(count, base, np.uint64)) for base in (MIXER, _INVERSE_MIXER))
+        sums = np.zeros(count + 1, np.uint64)
+        np.cumsum(self._stem_hashes * powers, out=sums[1:])
+        return sums, inverses
+
+    def respelt(self, corrections: Mapping[str, str]) -> Tokens:
+        """With some words read as others."""
+        words, index = numbered([corrections.get(word, word) for word in self.words])
+        return replace(self, words=words, word=index[self.word])
 
     def are_apart(self, first: Array, last: Array) -> Array:
         """Whether each span has punctuation or an end of its line on both sides."""
@@ -75,8 +116,22 @@ class Tokens:
         return first, np.minimum(last, first + np.append(self.room, 0)[first] - 1)
 
 
-def tokenise(texts: Sequence[str]) -> Tokens:
-    parts = WORD.split("\n".join(texts))  # gap, word, gap, ..., gap
+def language_keys(tags: Sequence[str | None]) -> Array:
+    """A hash of each tag's language, which is 0 for none."""
+    distinct, index = numbered(tags)
+    plain = hashes([language(tag) or "" for tag in distinct])
+    keys: Array = (scramble(plain) * (plain > 0))[index]
+    return keys
+
+
+def tokenise_lines(lines: Sequence[Line], version: int = TEXT_VERSION) -> Tokens:
+    tokens = tokenise([line.text for line in lines], version)
+    tokens.language = language_keys([line.lang for line in lines])
+    return tokens
+
+
+def tokenise(texts: Sequence[str], version: int = TEXT_VERSION) -> Tokens:
+    parts = split("\n".join(texts), version)
     offsets = np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)))
     sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
     origins = np.cumsum(sizes) - sizes
@@ -90,9 +145,11 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     counts = np.bincount(text, minlength=len(texts))
     ends = np.cumsum(counts)
     kind[ends[counts > 0] - 1] = EDGE
+    if version >= 2:
+        kind[np.array(["\n" in each or "\r" in each for each in gaps], bool)[gap]] = EDGE
     for long in np.flatnonzero(counts > WHOLE_TEXT):
         _cut_into_windows(kind[ends[long] - counts[long] : ends[long]])
-    return Tokens(words, folded[word], text, start - origins[text], end - origins[text], kind)
+    return Tokens(words, folded[word], text, start - origins[text], end - origins[text], kind, version)
 
 
 def covered(first: Array, last: Array, count: int) -> Array:
@@ -102,17 +159,10 @@ def covered(first: Array, last: Array, count: int) -> Array:
     return is_covered
 
 
-def number[Key: Hashable](items: Sequence[Key]) -> tuple[list[Key], Array]:
-    """The distinct items in order of appearance, and each item's index among them."""
-    distinct = list(dict.fromkeys(items))
-    index = dict(zip(distinct, range(len(distinct)), strict=True))
-    return distinct, np.fromiter(map(index.__getitem__, items), np.int64, len(items))
-
-
 def _gap_kind(gap: str) -> int:
     # Apostrophes, quotes and kinds of space vary with the keyboard, so they all count as a space.
     gap = unicodedata.normalize("NFKC", gap)
-    if gap.count("\n") > 1:  # An empty line ends a paragraph, but a single break may only wrap a term.
+    if gap.count("\n") > 1:  # An empty line ends a paragraph, but version 1 lets a single break wrap a term.
         gap += ". "
     signs = {sign for sign in gap if sign not in "'\"`ʼ" and unicodedata.category(sign)[0] in "PS"} - set("‘’“”„«»")
     if not signs:

@@ -7,6 +7,7 @@ import numpy as np
 
 from icdseq.corpora.records import Alternative
 from icdseq.seq2seq.inference.ensemble import Prediction
+from icdseq.seq2seq.inference.implied import completed
 
 _MOST = 4
 
@@ -14,7 +15,8 @@ _MOST = 4
 class Codings:
     """The part of a batch's prediction that alternatives are made from."""
 
-    def __init__(self, prediction: Prediction, names: Sequence[str]) -> None:
+    def __init__(self, prediction: Prediction, names: Sequence[str], implied: frozenset[str]) -> None:
+        self.implied = implied
         found = prediction.codes.candidates
         self.names, self.choices, self.line_confidence = names, prediction.terms.choices, prediction.lines.confidence
         # These have a row for each candidate.
@@ -48,7 +50,8 @@ class Codings:
         return tuple(found.values())[1 : _MOST + 1]
 
     def _codes(self, terms: dict[int, list[int]]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.names[code] for codes in terms.values() for code in codes if code >= 0))
+        names = dict.fromkeys(self.names[code] for codes in terms.values() for code in codes if code >= 0)
+        return tuple(completed(tuple(names), self.implied))
 
 
 class Source(Protocol):

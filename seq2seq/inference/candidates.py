@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from icdseq.corpora.arrays import Array, find
-from icdseq.preprocessing.tokens import Tokens
+from icdseq.preprocessing.tokens import Tokens, covered
 from icdseq.seq2seq.inference.search import ranks
+from icdseq.seq2seq.inference.spans import Spans
 from icdseq.seq2seq.inference.terms import Terms
 
 _LEAST_CONFIDENCE = 0.38  # F1 gains from a code that is right about half as often as F1 itself
@@ -25,6 +26,8 @@ class Candidates(NamedTuple):
     """The probability that a term starts where that one does."""
     leads: Array
     """Whether it is the best reading of the terms that start there."""
+    total: Array
+    """The sum of the terms' probabilities, which is its own if they are rival readings of the same words."""
 
 
 def find_candidates(terms: Terms, tokens: Tokens, code_count: int) -> Candidates:
@@ -42,18 +45,22 @@ def find_candidates(terms: Terms, tokens: Tokens, code_count: int) -> Candidates
     counted = np.flatnonzero(candidate >= 0)
     pairs, pair = np.unique((candidate[counted] << 32) + spans.first[term[counted]], return_inverse=True)
     support = probability_of_any(pairs >> 32, np.bincount(pair, probability[counted]), len(keys))
+    total = np.bincount(candidate[counted], probability[counted], len(keys))
     leads = ranks(spans.first, spans.presence * choices.probability[:, 0]) == 0
     order = np.argsort(earliest)
     term = strongest[order]
     line, code = np.divmod(keys[order], code_count)
-    return Candidates(line, code, term, support[order], spans.start_probability[term], leads[term])
+    return Candidates(line, code, term, support[order], spans.start_probability[term], leads[term], total[order])
 
 
-def choose(candidates: Candidates, confidence: Array, abstains: bool) -> Array:
-    """Which candidates are emitted. A model that does not abstain gives every likely term its best code."""
+def choose(candidates: Candidates, spans: Spans, confidence: Array, abstains: bool) -> Array:
+    """Which candidates are emitted. A model that does not abstain gives a code to every likely term."""
     if abstains:
         return confidence >= _LEAST_CONFIDENCE
-    chosen: Array = candidates.leads & (np.maximum(confidence, candidates.presence) >= 0.5)
+    is_likely = confidence >= 0.5
+    first, last = spans.first[candidates.term], spans.last[candidates.term]
+    is_coded = covered(first[is_likely], last[is_likely], int(last.max(initial=0)) + 1)
+    chosen: Array = is_likely | (candidates.leads & (candidates.presence >= 0.5) & ~is_coded[first])
     return chosen
 
 

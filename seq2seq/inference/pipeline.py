@@ -10,12 +10,15 @@ from itertools import pairwise, repeat, starmap
 
 import numpy as np
 
-from icdseq.corpora.arrays import numbered
+from icdseq.corpora.arrays import Array, numbered
+from icdseq.corpora.doubts import Doubt, ReviewReason
 from icdseq.corpora.plausibility import limits
 from icdseq.corpora.records import CodedLine, Line, certificates
+from icdseq.mortality import ranges
 from icdseq.preprocessing.levels import Level
 from icdseq.seq2seq.inference.alternatives import Alternatives, Codings
-from icdseq.seq2seq.inference.ensemble import Ensemble
+from icdseq.seq2seq.inference.ensemble import Ensemble, Prediction
+from icdseq.seq2seq.inference.implied import with_implied
 from icdseq.seq2seq.inference.review import checked, text_doubts
 from icdseq.seq2seq.model.features import contexts
 
@@ -85,7 +88,7 @@ class Pipeline:
     def _code_chunk(self, lines: list[Line], threshold: float) -> list[CodedLine]:
         prediction = self.ensemble.predict(lines)
         tokens, (first, last, _) = prediction.retrieved.tokens, prediction.terms.spans
-        found, emitted, confidence, _ = prediction.codes
+        found, emitted, confidence, *_ = prediction.codes
         term = found.term[emitted]
         codes = tuple(map(self.ensemble.codes.__getitem__, found.code[emitted].tolist()))
         evidence = tuple(zip(tokens.start[first[term]].tolist(), tokens.end[last[term]].tolist(), strict=True))
@@ -96,9 +99,37 @@ class Pipeline:
             [line.text for line in lines],
             *(map(column.__getitem__, slices) for column in (codes, evidence, confidences)),
             prediction.lines.confidence.tolist(),
-            map(Alternatives, repeat(Codings(prediction, self.ensemble.codes)), range(len(lines))),
+            map(
+                Alternatives, repeat(Codings(prediction, self.ensemble.codes, self.ensemble.implied)), range(len(lines))
+            ),
             text_doubts(lines, prediction, threshold),
             [()] * len(lines),
             strict=True,
         )
-        return list(map(CodedLine._make, fields))
+        answers = list(map(CodedLine._make, fields))
+        self._apply_conventions(answers, prediction)
+        return answers
+
+    def _apply_conventions(self, answers: list[CodedLine], prediction: Prediction) -> None:
+        """Add implied codes, and refer asterisk codes that stand alone. The user's dictionary is exempt from both."""
+        found, emitted, *_ = prediction.codes
+        line, code = found.line[emitted], found.code[emitted]
+        is_listed = prediction.terms.in_dictionary[found.term[emitted]] > 0
+        is_implied, is_manifestation = self._is_implied[code], self._is_manifestation[code]
+        for row in np.setdiff1d(line[is_implied], line[is_implied & is_listed]).tolist():
+            answers[row] = with_implied(answers[row], self.ensemble.implied)
+        for row in np.setdiff1d(line[is_manifestation], line[~is_manifestation | is_listed]).tolist():
+            doubt = Doubt(ReviewReason.ASTERISK_CODE, answers[row].codes[0])
+            answers[row] = answers[row]._replace(doubts=(doubt, *answers[row].doubts))
+
+    @cached_property
+    def _is_implied(self) -> Array:
+        return np.array([code in self.ensemble.implied for code in self.ensemble.codes], bool)
+
+    @cached_property
+    def _is_manifestation(self) -> Array:
+        """Asterisk codes, unless the training lines had them or a model is older than this check."""
+        is_checked = all(model.fillers for model in self.ensemble.models)
+        asterisk = ranges.group("asterisk")
+        is_asterisk: Array = np.array([code in asterisk for code in self.ensemble.codes], bool)
+        return is_asterisk & (self.ensemble.counts == 0) & is_checked

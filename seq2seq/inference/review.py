@@ -1,5 +1,6 @@
 """Why a line needs a person."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from icdseq.corpora.plausibility import objection
 from icdseq.corpora.records import CodedLine, Line
 from icdseq.seq2seq.inference.ensemble import Prediction
 
+_MOST_NAMED = 8  # words
+
 
 def text_doubts(lines: Sequence[Line], prediction: Prediction, threshold: float) -> list[tuple[Doubt, ...]]:
     """The first doubt, if any, that follows from each line's text alone."""
@@ -17,11 +20,24 @@ def text_doubts(lines: Sequence[Line], prediction: Prediction, threshold: float)
     is_blank = np.array([not line.text.strip() for line in lines], bool)
     cases: dict[tuple[Doubt, ...], Array] = {
         (): is_blank | scores.in_dictionary,
-        (Doubt(ReviewReason.NO_CODE),): ~scores.has_codes | scores.misses_term,
+        (Doubt(ReviewReason.NO_CODE),): ~(scores.has_codes | scores.is_negated) | scores.misses_term,
         (Doubt(ReviewReason.UNKNOWN_WORDS),): scores.is_foreign,
         (Doubt(ReviewReason.LOW_CONFIDENCE),): (scores.confidence < threshold) | _departs_from_dictionary(prediction),
     }
-    return list(map(list(cases).__getitem__, np.select(list(cases.values()), range(len(cases))).tolist()))
+    case = np.select(list(cases.values()), range(len(cases)))
+    doubts = list(map(list(cases).__getitem__, case.tolist()))
+    for line, words in _uncoded_words(lines, prediction, (case > 0) & scores.has_codes & ~scores.is_foreign).items():
+        doubts[line] = (Doubt(ReviewReason.UNCODED_WORDS, " ".join(words)),)
+    return doubts
+
+
+def _uncoded_words(lines: Sequence[Line], prediction: Prediction, is_wanted: Array) -> dict[int, list[str]]:
+    """As they were written."""
+    tokens, found = prediction.retrieved.tokens, defaultdict(list)
+    words = np.flatnonzero(prediction.lines.uncoded.unexplained & is_wanted[tokens.text])
+    for line, start, end in np.column_stack([tokens.text[words], tokens.start[words], tokens.end[words]]).tolist():
+        found[line].append(lines[line].text[start:end].replace(";", ""))
+    return {line: each[:_MOST_NAMED] for line, each in found.items()}
 
 
 def _departs_from_dictionary(prediction: Prediction) -> Array:

@@ -27,6 +27,13 @@ class Spans(NamedTuple):
         total: Array = np.bincount(self.first, self.presence)[self.first]
         return total
 
+    def nesting(self, count: int) -> Array:
+        """For each of `count` words, the probability that a term which starts before it runs on into it."""
+        inner = self.last - self.first
+        words = np.arange(inner.sum()) + np.repeat(self.first + 1 - np.cumsum(inner) + inner, inner)
+        nesting: Array = np.minimum(np.bincount(words, np.repeat(self.presence, inner), count), 1)
+        return nesting
+
 
 def find_spans(starts: Array, stops: Array) -> Spans:
     """From each word's probability of starting a term, and of ending one that reaches it.

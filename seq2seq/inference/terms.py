@@ -1,6 +1,7 @@
 """Run one model over a batch of lines: the encoder finds their terms, and the decoder codes each."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from icdseq.corpora.arrays import Array
 from icdseq.corpora.records import Line, certificates
 from icdseq.preprocessing.levels import Level, as_document
-from icdseq.preprocessing.tokens import EDGE, Tokens, tokenise
-from icdseq.seq2seq.inference.search import Choices, best_choices, search, stack
+from icdseq.preprocessing.tokens import EDGE, Tokens, tokenise_lines
+from icdseq.seq2seq.inference.search import Choices, best_choices, ranks, search, stack
 from icdseq.seq2seq.inference.spans import Spans, find_spans
 from icdseq.seq2seq.model.calibration import sigmoid
 from icdseq.seq2seq.model.features import contexts, feature_count, multi_hot, word_features
@@ -17,8 +18,11 @@ from icdseq.seq2seq.model.line_model import CHOICES, Model
 from icdseq.seq2seq.model.ngrams import bags, word_vectors
 from icdseq.seq2seq.retrieval.matches import Matches
 from icdseq.seq2seq.retrieval.memory import RELIABILITY
+from icdseq.seq2seq.retrieval.near import Neighbours
 
 _WORDS_A_CALL = 512  # few enough to stay in the processor's cache
+_SURE = 0.6  # A term whose best code is less likely is looked up among near matches.
+_LEAST_SIMILARITY, _NEAR_GAIN = 0.5, 6.0
 
 
 class Terms(NamedTuple):
@@ -42,7 +46,8 @@ class EncodedLines:
         self._opens = np.roll(self._closes, 1)
         if model.vocabulary.level == Level.DOCUMENT:
             lines = [as_document(certificate) for certificate in certificates(lines)]
-            tokens = tokenise([line.text for line in lines])  # the same words, in longer windows
+            # The same words, in longer windows.
+            tokens = replace(tokenise_lines(lines, tokens.version), words=tokens.words, word=tokens.word)
             matches = model.memory.retrieve(tokens)
         self._model, self._tokens, self._matches = model, tokens, matches.by_word(len(tokens.word))
         self._states, edges = self._encode(lines)
@@ -76,11 +81,32 @@ class EncodedLines:
                 answer = model.decoder(self._states[words], inside.astype(np.float32), previous[rows], hint)
                 codes[rows], probability[rows], more[rows] = answer
             if not prefix.shape[1]:
+                unsure = np.flatnonzero(probability[:, 0] < _SURE)
+                if model.term_index and len(unsure):
+                    near = model.term_index.search(tokens, first[unsure], last[unsure])
+                    codes[unsure], probability[unsure] = _with_neighbours(codes[unsure], probability[unsure], near)
                 weight = self._weight[first] * (self._opens[first] & self._closes[last])
                 _mix_in(codes, probability, self._remembered[first], weight)
             return codes, probability, sigmoid(more)
 
         return search(step, len(first), beam)
+
+
+def _with_neighbours(codes: Array, probability: Array, near: Neighbours) -> tuple[Array, Array]:
+    """Each term's likeliest codes, once those of its near matches have gained by their similarity."""
+    count, choices = codes.shape
+    near = Neighbours(*(column[near.similarity > _LEAST_SIMILARITY] for column in near))
+    own = (np.arange(count)[:, None] << 32) + codes
+    keys, place = np.unique(np.concatenate([own.ravel(), (near.stretch << 32) + near.code]), return_inverse=True)
+    term, score = keys >> 32, np.zeros(len(keys))
+    score[place[own.size :]] = probability[near.stretch, -1]  # what the decoder did not list is at most that likely
+    score[place[: own.size]] = probability.ravel()
+    score[place[own.size :]] *= np.exp(_NEAR_GAIN * (near.similarity**2 - _LEAST_SIMILARITY**2))
+    score /= (np.bincount(term, score) + np.maximum(1 - probability.sum(1), 0))[term]
+    rank = ranks(term, score)
+    kept = np.flatnonzero(rank < choices)
+    codes[term[kept], rank[kept]], probability[term[kept], rank[kept]] = keys[kept] & 0xFFFFFFFF, score[kept]
+    return codes, probability
 
 
 def _mix_in(codes: Array, probability: Array, remembered: Array, weight: Array) -> None:

@@ -23,9 +23,8 @@ def logit(probability: Array) -> Array:
 def predict(predictors: list[Array], weights: tuple[float, ...]) -> Array:
     """The first predictor is a logit, which the weighted predictors correct; with no weights it stands as it is."""
     logits = predictors[0].copy()
-    for predictor, weight in zip(
-        predictors, weights, strict=bool(weights)
-    ):  # no matrix product: its rounding varies by batch
+    # An older model has no weights for the last predictors. A matrix product's rounding would vary by batch.
+    for predictor, weight in zip(predictors, weights, strict=False):
         logits += weight * predictor
     return sigmoid(logits)
 
@@ -54,9 +53,12 @@ class Calibration:
 
     None for a model that had no real lines to be tuned on.
     """
+    tolerance: float = 1.0
+    """Without a curve: how many times the error rate that is asked for an accepted line's own risk may be."""
 
     def threshold(self, accuracy: float) -> float | None:
         """The least confidence to accept for that accuracy among accepted lines; None if it cannot be reached."""
         if self.curve is None:
-            return accuracy  # Invented lines say nothing of the average on real ones, so each must be that sure itself.
+            # Other lines say nothing of the average on an office's, so each must be sure by itself.
+            return max(accuracy - (self.tolerance - 1) * (1 - accuracy), min(accuracy, 0.5))
         return min((threshold for threshold, reached in self.curve if reached >= accuracy), default=None)

@@ -12,6 +12,8 @@ from icdseq.preprocessing.levels import Level
 from icdseq.seq2seq.model.calibration import Calibration
 from icdseq.seq2seq.model.runtime import Forward
 from icdseq.seq2seq.retrieval.memory import Memory
+from icdseq.seq2seq.retrieval.near import TermIndex
+from icdseq.seq2seq.retrieval.spelling import Speller
 
 CHOICES = 5
 """How many next codes the decoder gives, and so how many codings of a term are kept."""
@@ -49,6 +51,8 @@ class Vocabulary:
     """The sorted hashes of the character n-grams that have a vector."""
     own_languages: tuple[str, ...] = ()
     """The languages that it was last trained for, without those that it only inherited."""
+    implied: frozenset[str] = frozenset()
+    """The codes that inference/implied.py may add to its lines or take from them."""
 
     @cached_property
     def code_numbers(self) -> dict[str, int]:
@@ -58,6 +62,13 @@ class Vocabulary:
     def categories(self) -> Array:
         """A number for each code's category."""
         return numbered([category(code) for code in self.codes])[1]
+
+
+class Fillers(NamedTuple):
+    """Sorted hashes of the words that need no code."""
+
+    plain: Array
+    negating: Array
 
 
 @dataclass(frozen=True)
@@ -72,3 +83,7 @@ class Model:
     decoder: Forward
     """network.py's `Encoder` and `NextCode`."""
     calibration: Calibration
+    fillers: Fillers | None = None
+    term_index: TermIndex | None = None
+    speller: Speller | None = None
+    """These three are None in a model of text version 1."""

@@ -50,6 +50,12 @@ class Matches(NamedTuple):
         row = np.append(order, -1)[find(keys[order], (first << 32) + last)]
         return np.append(self.codes[:, 0], -1)[row], np.append(self.trust, 0)[row]
 
+    def outermost(self, count: int) -> Matches:
+        """Those that are no part of a longer one, in a batch of `count` words."""
+        reach = np.full(count + 1, -1)
+        np.maximum.at(reach, self.first + 1, self.last)
+        return self.where((reach[self.first + 1] == self.last) & (np.maximum.accumulate(reach)[self.first] < self.last))
+
     def by_word(self, count: int) -> WordMatches:
         found = WordMatches(*(np.full(count, nothing) for nothing in (0, 0, 0, 0, -1)))
         order = np.argsort(self.last - self.first, kind="stable")  # The longest are written last, and so stay.

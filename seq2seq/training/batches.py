@@ -7,19 +7,24 @@ import numpy as np
 
 from icdseq.corpora.arrays import Array
 from icdseq.preprocessing.align import Example
-from icdseq.preprocessing.tokens import covered, tokenise
+from icdseq.preprocessing.tokens import SPACE, Tokens, covered, tokenise_lines
 from icdseq.seq2seq.model.features import contexts, feature_count, multi_hot, word_features
 from icdseq.seq2seq.model.line_model import Vocabulary
 from icdseq.seq2seq.model.ngrams import Bags, bags
-from icdseq.seq2seq.retrieval.memory import AMBIGUOUS, Memory, place_terms
+from icdseq.seq2seq.retrieval.matches import Matches
+from icdseq.seq2seq.retrieval.memory import AMBIGUOUS, Memory, PlacedTerms, place_terms
 
 _NGRAM_DROPOUT = 0.2
 _WORD_DROPOUT = 0.03
 _CONTEXT_DROPOUT = 0.2
 _MEMORY_DROPOUT = 0.35
+# Many titles read "A with B". On a certificate that is mostly two terms, unless the memory has it as one.
+_PAIR_DROPOUT = 0.05
 _SCATTERED = 3  # words
 _SAMPLED_CODES = 1200
 _HINT_DROPOUT = 0.15
+_RUN_TOGETHER = 0.25
+_LONGEST_CONNECTIVE = 2  # words
 
 
 class Batch(NamedTuple):
@@ -61,18 +66,15 @@ def make_batches(
     rng: np.random.Generator,
 ) -> Iterator[Batch]:
     """Cut examples into `count` batches of alike lengths. Each example sees its own view of the memory."""
-    tokens = tokenise([example.line.text for example in examples])
-    first, last, term_codes = place_terms(examples, tokens)
-    index = vocabulary.code_numbers
-    codes: Array = np.full((len(first), max(map(len, term_codes), default=1)), -1, np.int64)
-    for row, each in zip(codes, term_codes, strict=True):
-        row[: len(each)] = [index[code] for code in each]
-
+    tokens = tokenise_lines([example.line for example in examples])
+    placed = place_terms(examples, tokens)
+    first, last, _ = placed
     view = views[tokens.text]
     # Some terms are hidden from the memory, if it may know them from this very line.
     hidden_to = np.full(len(view), -1)
-    hidden_to[first] = np.where(rng.random(len(first)) < _MEMORY_DROPOUT, last, -1)
     found = memory.retrieve(tokens, view)
+    dropout = np.where(_look_like_pairs(first, last, found, len(view)), _PAIR_DROPOUT, _MEMORY_DROPOUT)
+    hidden_to[first] = np.where(rng.random(len(first)) < dropout, last, -1)
     is_hidden = (hidden_to[found.first] == found.last) & ((view[found.first] == 0) | (found.trust <= AMBIGUOUS))
     matches = found.where(~is_hidden).by_word(len(view))
     context = contexts([example.line for example in examples], vocabulary.languages, vocabulary.context)
@@ -81,6 +83,11 @@ def make_batches(
     is_scattered = (view[first] > 0) & (last - first + 1 < np.diff(tokens.bounds)[tokens.window[first]])
     edges = _edges(first, last, ~is_scattered | (rng.random(len(first)) * (last - first + 1) < _SCATTERED), len(view))
     spelling = bags(tokens.words, vocabulary.ngrams)
+
+    first, last, term_codes = _run_together(placed, tokens, rng)
+    codes: Array = np.full((len(first), max(map(len, term_codes), default=1)), -1, np.int64)
+    for row, each in zip(codes, term_codes, strict=True):
+        row[: len(each)] = [vocabulary.code_numbers[code] for code in each]
 
     lengths = np.diff(tokens.bounds)
     order = np.argsort(lengths, kind="stable")
@@ -114,6 +121,27 @@ def make_batches(
             renumbered[hint],
             renumbered[codes[terms, : int((codes[terms] >= 0).sum(1).max(initial=1))]],
         )
+
+
+def _look_like_pairs(first: Array, last: Array, found: Matches, count: int) -> Array:
+    """The terms that begin with one known term and end with another, with words between them."""
+    shortest_to, shortest_from = np.full(count, -1), np.full(count, count)
+    np.maximum.at(shortest_to, found.last, found.first)
+    np.minimum.at(shortest_from, found.first, found.last)
+    is_pair: Array = shortest_from[first] + 1 < shortest_to[last]
+    return is_pair
+
+
+def _run_together(terms: PlacedTerms, tokens: Tokens, rng: np.random.Generator) -> PlacedTerms:
+    """The terms, and some pairs such as "A with B" as one, so that B is not lost where the encoder misses A's end."""
+    first, last, codes = terms
+    between = first[1:] - last[:-1] - 1
+    is_near = (between > 0) & (between <= _LONGEST_CONNECTIVE) & (tokens.gap[last[:-1]] == SPACE)
+    is_near &= tokens.window[first[1:]] == tokens.window[first[:-1]]
+    drawn = np.flatnonzero(is_near & (rng.random(len(between)) < _RUN_TOGETHER)).tolist()
+    pairs = [term for term in drawn if len(codes[term]) == len(codes[term + 1]) == 1]
+    joined = [tuple(dict.fromkeys(codes[term] + codes[term + 1])) for term in pairs]
+    return PlacedTerms(np.append(first, first[pairs]), np.append(last, last[1:][pairs]), codes + joined)
 
 
 def _edges(first: Array, last: Array, teaches_end: Array, count: int) -> Array:

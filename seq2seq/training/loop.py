@@ -7,24 +7,28 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import distributed
 
+from icdseq.corpora import icd
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.records import Line
 from icdseq.preprocessing.edition import code_counts
 from icdseq.preprocessing.levels import Level
 from icdseq.preprocessing.plan import Plan, own_edition, plan_corpus, plan_reference
 from icdseq.seq2seq.inference.ensemble import Ensemble
+from icdseq.seq2seq.inference.implied import can_be_implied, completed, upheld, without_implied
 from icdseq.seq2seq.model import folder, storage
 from icdseq.seq2seq.model.calibration import Calibration
 from icdseq.seq2seq.model.export import Recorder
 from icdseq.seq2seq.model.features import feature_count
-from icdseq.seq2seq.model.line_model import CHOICES, Model, Table
+from icdseq.seq2seq.model.line_model import CHOICES, Model, Table, Vocabulary
 from icdseq.seq2seq.model.network import Network, NextCode, Shape
 from icdseq.seq2seq.training import transfer
 from icdseq.seq2seq.training.checkpoint import Checkpoint
@@ -52,6 +56,21 @@ class Settings:
     seed: int = 0
 
 
+class Start(NamedTuple):
+    vocabulary: Vocabulary
+    base: storage.Trained | None
+    renames: Mapping[str, str]
+    """The base's codes in the vocabulary's edition."""
+    is_fine_tuning: bool = True
+    """Whether the base gives its memory and calibration too, and not just its weights."""
+
+
+class Destination(NamedTuple):
+    path: Path
+    overwrite: bool
+    other_files: Mapping[str, bytes]
+
+
 def train(
     lines: Sequence[Line],
     dictionary: Sequence[Line],
@@ -70,32 +89,44 @@ def train(
     base = None if settings.from_scratch else storage.load_trained(folder.BUNDLED)
     base_codes = base.model.vocabulary.codes if base else ()
     dictionary, renames = own_edition(lines, dictionary, base_codes)
+    # A model that has not learnt the lexicon knows nothing of its conventions.
+    implied = frozenset(filter(can_be_implied, icd.terminal_codes())) if not (lines or dictionary) else frozenset[str]()
+    implied = upheld(base.model.vocabulary.implied.difference(renames), [*lines, *dictionary]) if base else implied
     if lines or dictionary:
-        plan = plan_corpus(lines, dictionary, dev, settings.level, settings.seed, renames if base else None)
+        to_learn = partial(without_implied, implied=implied)
+        plan = plan_corpus(lines, dictionary, dev, settings.level, settings.seed, renames if base else None, to_learn)
     else:
         plan = plan_reference(settings.languages, dev, settings.seed)
     if not any(example.terms for example in plan.first.examples) and not any(e.codes for e in plan.first.dictionary):
         raise IcdseqError("there is nothing to learn from: no code could be placed on words of a line or an entry")
-    codes = [*(renames.get(code, code) for code in base_codes), *code_counts(lines)]
+    codes = [*(renames.get(code, code) for code in base_codes), *code_counts(lines), *implied]
     vocabulary = build_vocabulary(plan.whole, settings.level, base and base.model.vocabulary, codes)
-    recalled = base and transfer.recalled(vocabulary, base, renames)
+    start = Start(replace(vocabulary, implied=implied), base, renames)
+    learn(plan, start, settings, Destination(out, overwrite, selector or {}), watch)
 
+
+def learn(plan: Plan, start: Start, settings: Settings, out: Destination, watch: Callable[[Schedule], None]) -> None:
+    vocabulary, base, renames, is_fine_tuning = start
+    recalled = transfer.recalled(vocabulary, base, renames) if base and is_fine_tuning else None
+    if not plan.tuning_is_real:
+        plan = plan._replace(tuning=[_completed(line, vocabulary.implied) for line in plan.tuning])
     with _processes() as device:
         torch.manual_seed(settings.seed)
         shape = Shape(**base.shape) if base else Shape()
         network = Network(shape, len(vocabulary.ngrams), feature_count(vocabulary.languages), vocabulary.codes)
-        learner = Learner(network.to(device), _FINE_TUNING_RATE if base else 1.0)
+        learner = Learner(network.to(device), _FINE_TUNING_RATE if base and is_fine_tuning else 1.0)
         if base:
             transfer.inherit(learner, vocabulary, base, renames)
-        setup = [settings, shape, base and base.training, vocabulary.codes, vocabulary.ngrams.tobytes(), len(lines)]
-        checkpoint = Checkpoint(out, chain(setup, lines, plan.tuning, plan.whole.dictionary))
+        setup = [settings, shape, base and base.training, vocabulary.codes, vocabulary.ngrams.tobytes()]
+        checkpoint = Checkpoint(out.path, chain(setup, plan.whole.examples, plan.tuning, plan.whole.dictionary))
         run = _Run(learner, plan, Dataset(plan.first, vocabulary, recalled), settings, checkpoint, watch)
         run.learn(until=int(_CALIBRATE_AT * run.schedule.most_rounds) / run.schedule.most_rounds)
         # Lines invented from the lexicon would flatter a model that has learnt it, and a few real ones prove nothing.
-        if base and not (plan.tuning_is_real and are_enough(plan.tuning)):
+        if base and is_fine_tuning and not (plan.tuning_is_real and are_enough(plan.tuning)):
             run.calibration = base.model.calibration
         if run.calibration is None:
-            run.calibration = calibrate(run.model(), plan.tuning, plan.tuning_is_real)
+            fitted = calibrate(run.model(), plan.tuning, plan.tuning_is_real, plan.allows)
+            run.calibration = replace(fitted, tolerance=plan.tolerance)
             run.schedule.score = tuning_f1(run.model(), plan.tuning) if plan.tuning else None
         del run.dataset  # Two at once would double the memory.
         run.dataset = Dataset(plan.whole, vocabulary, recalled, plan.emphasis)
@@ -105,15 +136,19 @@ def train(
                 asdict(settings)
                 | run.facts()
                 | {
-                    "lines": len(lines),
+                    "lines": plan.lines,
                     "unaligned_codes": plan.unaligned,
                     "personal_lines": plan.personal,
                     "entries": len(plan.whole.dictionary),
                 }
             )
             trained = storage.Trained(run.exported(), transfer.weights_to_keep(learner), asdict(shape), facts)
-            folder.write(out, {**storage.pack(trained), **(selector or {})}, overwrite)
+            folder.write(out.path, {**storage.pack(trained), **out.other_files}, out.overwrite)
             checkpoint.path.unlink(missing_ok=True)
+
+
+def _completed(line: Line, implied: frozenset[str]) -> Line:
+    return line._replace(codes=tuple(completed(line.codes or (), implied)))
 
 
 class _Run:
@@ -175,6 +210,9 @@ class _Run:
             Recorder(network.encoder, {"words": words, "features": words}),
             Recorder(NextCode(network, CHOICES), decoder_inputs),
             self.calibration or Calibration(),
+            dataset.fillers,
+            dataset.term_index,
+            dataset.speller,
         )
 
     def exported(self) -> Model:

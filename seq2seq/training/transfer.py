@@ -1,15 +1,15 @@
 """Start a network from a trained model, whose words, codes and languages need not be the same."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from icdseq.corpora.arrays import Array
-from icdseq.seq2seq.model.line_model import Vocabulary
+from icdseq.seq2seq.model.line_model import Model, Vocabulary
 from icdseq.seq2seq.model.network import code_parts, part_names
 from icdseq.seq2seq.model.storage import Trained
-from icdseq.seq2seq.retrieval.memory import Memory
 from icdseq.seq2seq.training.learner import Learner
 
 _FEATURE_WEIGHTS = "encoder.marks.weight"  # their name in a model folder
@@ -47,8 +47,7 @@ def inherit(learner: Learner, vocabulary: Vocabulary, base: Trained, renames: Ma
     network.load_state_dict(weights, strict=False)
 
 
-def recalled(vocabulary: Vocabulary, base: Trained, renames: Mapping[str, str]) -> tuple[Memory, Array]:
-    """The base model's memory in the new numbering of codes, and its known words."""
+def recalled(vocabulary: Vocabulary, base: Trained, renames: Mapping[str, str]) -> Model:
+    """The base model, with its memory in the new numbering of codes."""
     numbers = np.array([vocabulary.code_numbers[renames.get(code, code)] for code in base.model.vocabulary.codes])
-    memory = base.model.memory
-    return Memory(memory.keys, numbers[memory.code], memory.trust), base.model.known_words
+    return replace(base.model, memory=replace(base.model.memory, code=numbers[base.model.memory.code]))

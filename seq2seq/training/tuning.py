@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from icdseq.corpora.arrays import Array
 from icdseq.corpora.records import Line
 from icdseq.eval.calibration import acceptance
 from icdseq.eval.counting import Counts
+from icdseq.preprocessing.plan import Allows
 from icdseq.seq2seq.inference.ensemble import Ensemble, Prediction
+from icdseq.seq2seq.inference.implied import completed
 from icdseq.seq2seq.model.calibration import Calibration, fit
 from icdseq.seq2seq.model.line_model import Model
 
@@ -24,6 +27,7 @@ class _Trial(NamedTuple):
     """For each candidate."""
     right_lines: Array
     counts: Counts
+    answers: list[tuple[str, ...]]
 
 
 def are_enough(lines: Sequence[Line]) -> bool:
@@ -35,8 +39,13 @@ def tuning_f1(model: Model, lines: Sequence[Line]) -> float:
     return _try(Ensemble([model]), lines).counts.f1
 
 
-def calibrate(model: Model, lines: Sequence[Line], are_real: bool) -> Calibration:
+def calibrate(model: Model, lines: Sequence[Line], are_real: bool, allows: Allows | None = None) -> Calibration:
     """A new model's own calibration, which also chooses its codes."""
+    if allows:
+        answers = _try(Ensemble([model]), lines).answers
+        lines = [
+            line._replace(codes=own) if allows(line, own) else line for line, own in zip(lines, answers, strict=True)
+        ]
     abstains = are_real and are_enough(lines)
     return _fit(lambda calibration: Ensemble([replace(model, calibration=calibration)]), lines, are_real, abstains)
 
@@ -57,7 +66,10 @@ def accuracy_curve(confidence: Array, right: Array) -> tuple[tuple[float, float]
     accepted = curve.share * likely.sum()
     points = np.unique(np.searchsorted(curve.share, np.linspace(0, 1, _CURVE_POINTS if likely.any() else 0)))
     accuracy = curve.accuracy * accepted / (accepted + 1)
-    return tuple(zip(curve.threshold[points].tolist(), accuracy[points].tolist(), strict=True))
+    found = list(zip(curve.threshold[points].tolist(), accuracy[points].tolist(), strict=True))
+    if found and found[-1][0] > found[-1][1]:  # Where all were very sure, a line need not be as sure as they were.
+        found.append((found[-1][1], found[-1][1]))
+    return tuple(found)
 
 
 def _fit(
@@ -78,10 +90,15 @@ def _fit(
 
 def _try(ensemble: Ensemble, lines: Sequence[Line]) -> _Trial:
     prediction = ensemble.predict(lines)
-    found, emitted, _, _ = prediction.codes
-    pairs = zip(found.line.tolist(), found.code.tolist(), strict=True)
-    right = np.array([ensemble.codes[code] in (lines[line].codes or ()) for line, code in pairs], bool)
-    wanted = np.array([len(set(line.codes or ())) for line in lines])
-    hits, given = (np.bincount(found.line[rows], minlength=len(lines)) for rows in (emitted & right, emitted))
-    counts = Counts(int(hits.sum()), int(wanted.sum()), int(given.sum()))
-    return _Trial(prediction, right, (hits == wanted) & (given == wanted), counts)
+    found, emitted, *_ = prediction.codes
+    pairs = [(line, ensemble.codes[code]) for line, code in zip(found.line.tolist(), found.code.tolist(), strict=True)]
+    given: list[list[str]] = [[] for _ in lines]
+    for line, code in compress(pairs, emitted.tolist()):
+        given[line].append(code)
+    answers = [tuple(completed(tuple(codes), ensemble.implied)) for codes in given]
+    wanted = [set(line.codes or ()) for line in lines]
+    right_lines = np.array([set(answer) == codes for answer, codes in zip(answers, wanted, strict=True)], bool)
+    right = np.array([code in wanted[line] for line, code in pairs], bool)
+    right |= emitted & right_lines[found.line]  # such as an intent that became part of another code
+    hits = sum(len(codes.intersection(answer)) for answer, codes in zip(answers, wanted, strict=True))
+    return _Trial(prediction, right, right_lines, Counts(hits, sum(map(len, wanted)), sum(map(len, answers))), answers)

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from itertools import permutations
 
 import pytest
 
@@ -48,6 +49,14 @@ def terms(example):
 def test_alignment(line, expected, unaligned):
     (example,) = align([line], DICTIONARY)
     assert (terms(example), example.unaligned) == (expected, unaligned)
+
+
+@pytest.mark.parametrize("codes", [("T401", "X44", "I10"), ("I10", "T401", "X44")])
+def test_a_code_with_no_words_of_its_own_joins_the_term_that_implies_it(codes):
+    known = [Line(text, (code,)) for text, code in [("gout", "M109"), ("HTN", "I10"), ("asthma", "J459")]]
+    lines = [Line(f"{a.text} and {b.text}", a.codes + b.codes) for a, b in permutations(known, 2)]
+    lines += [Line("heroin and gout", ("T401", "X44", "M109")), Line("heroin and HTN", codes)]
+    assert terms(align(lines, [*known, Line("heroin", ("T401",))])[-1]) == [("heroin", "T401", "X44"), ("HTN", "I10")]
 
 
 def test_a_long_document_without_spans_becomes_sentences_with_their_own_codes():

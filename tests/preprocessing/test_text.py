@@ -1,4 +1,5 @@
 import unicodedata
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_stems_join_spellings_and_keep_abbreviations_apart():
 
 
 def test_keyboards_do_not_change_the_gaps():
-    plain, typed = tokenise(["l'aorte - a b"]), tokenise(["l’aorte\u00a0– a\nb"])
+    plain, typed = tokenise(["l'aorte - a b"]), tokenise(["l’aorte\u00a0– a\tb"])
     assert plain.gap.tolist() == typed.gap.tolist()
 
 
@@ -50,3 +51,20 @@ def test_every_word_is_in_one_window_of_its_own_text(texts):
     assert tokens.bounds[-1] == len(found) and np.diff(tokens.bounds).max(initial=0) <= LONGEST_WINDOW
     assert tokens.text[tokens.bounds[:-1]].tolist() == tokens.text[tokens.bounds[1:] - 1].tolist()
     assert tokens.gap.tolist() == [gap for text in texts for gap in tokenise([text]).gap.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("text", "windows", "before"),
+    [
+        ("Cancer\nLiver failure", ["cancer", "liver failure"], ["cancer liver failure"]),
+        ("DM &amp; d&eacute;mence", ["dm demence"], ["dm amp d eacute mence"]),
+        ("HIV-, COVID-19 (-), HCV+", ["hiv neg covid 19 neg hcv"], ["hiv covid 19 hcv"]),
+        ("HIV-related máj-, tüdő-", ["hiv related maj tudo"], ["hiv related maj tudo"]),
+    ],
+)
+def test_each_version_reads_breaks_escapes_and_signs_in_its_own_way(text, windows, before):
+    def read(tokens):
+        return [" ".join(tokens.words[word] for word in tokens.word[a:b]) for a, b in pairwise(tokens.bounds)]
+
+    assert (read(tokenise([text])), read(tokenise([text], version=1))) == (windows, before)
+    assert tokenise([text]).end[-1] == len(text.rstrip("+-"))

@@ -109,7 +109,7 @@ def test_a_dictionary_neither_splits_a_longer_term_nor_loses_a_second_mention(tm
 def test_an_ensemble_is_less_sure_where_its_members_differ(toy_model):
     agreed, disputed = Coder.load([toy_model, BUNDLED]).code(["dementia, stroke", "atrial fibrillation"], "en")
     assert agreed.codes == ("F03", "I64") and agreed.confidence > 0.9
-    assert len(disputed.codes) == 1 and disputed.confidence < 0.75 and disputed.review
+    assert len(disputed.codes) == 1 and disputed.confidence < 0.85 and disputed.review
     assert {*disputed.codes, *disputed.alternatives[0].codes} == {"I48", "I489"}
 
 

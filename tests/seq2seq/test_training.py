@@ -66,6 +66,7 @@ def test_other_levels_code_line_by_line(toy_corpus, toy_test_set, tmp_path, leve
 def test_fine_tuning_takes_on_the_users_words_codes_edition_and_language(root, tmp_path):
     own = [("fibrillation auriculaire", "I48"), ("arrêt cardio-respiratoire", "I469"), ("zorglubite", "Q9990")]
     rows = [(text, codes, "fr") for text, codes in own] + [("心力衰竭", "I509", "zh"), ("肺炎", "J189", "zh")]
+    rows += [("overdose à l'héroïne", "T401", "fr"), ("intoxication à la cocaïne", "T405", "fr")]
     rows += [(line.text, " ".join(line.codes), "fr") for line in read_lines(root / "examples/fr.tsv")]
     rows = [row for row in rows if not {"I489", "R092"} & set(row[1].split())]
     write_table(tmp_path / "own.tsv", ["text", "codes", "lang"], rows)
@@ -86,6 +87,7 @@ def test_fine_tuning_takes_on_the_users_words_codes_edition_and_language(root, t
         (),
     ]
     assert coder.code(["心力衰竭"], "zh")[0].codes == ("I509",)
+    assert coder.code(["intoxication à la méthadone"], "fr")[0].codes == ("T403",)  # This office adds no cause.
     assert "I489" not in coder.codes
 
 
