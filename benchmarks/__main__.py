@@ -21,7 +21,7 @@ SECTIONS = {
     section.__name__.replace("_", "-"): section
     for section in (
         *(accuracy.accuracy, accuracy.levels, ablation.ablation, confidence.confidence, confidence.ensemble),
-        *(bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
+        *(bundled.real_lines, bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
         *(selection.selection, selection.selection_ablation, selection.selection_speed),
         *(certificates.certificates, certificates.certificates_speed),
         *(statistics.statistics_agreement, statistics.statistics_speed),

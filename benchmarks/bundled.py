@@ -1,24 +1,56 @@
 """The bundled model on sets that it has never seen, and as a starting point."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks import sets
 from benchmarks.running import Table, trained
 from icdseq import Coder, Line
 from icdseq.corpora.formats import read_lines
+from icdseq.corpora.icd import Codes
 from icdseq.corpora.terminologies import lexicon
+from icdseq.corpora.terminologies.open_sets import ORPHANET_LANGUAGES, Labelled, is_kept_out, orphanet, read_labelled
+from icdseq.eval.calibration import calibration_error
 from icdseq.preprocessing.normalise import wording
+from icdseq.preprocessing.reference import reference_entries
 from icdseq.preprocessing.split import certificate_ranks
 
-_LANGUAGES = {"fr": "French", "it": "Italian", "hu": "Hungarian", "en": "English"}
+_LANGUAGES = {"fr": "French", "it": "Italian", "hu": "Hungarian"}
+_POISONINGS = Codes("T36-T65")
 _TITLES = [("Hungarian", "hu-bno10", "hu"), ("Latin", "la-titles", "hu"), ("Italian", "it-icd9cm-mapped", "it")]
+
+
+def lines_row(coder: Coder, name: str, labelled: Sequence[Labelled]) -> Sequence[object]:
+    answers = coder.code([each.line for each in labelled])
+    right = np.array([each.allows(answer.codes) for each, answer in zip(labelled, answers, strict=True)])
+    accepted = np.array([not answer.doubts for answer in answers])
+    error = calibration_error(np.array([answer.confidence for answer in answers]), right)
+    return [name, len(labelled), float(right.mean()), float(accepted.mean()), float(right[accepted].mean()), error]
+
+
+def real_lines(data: Path) -> Table:
+    coder = Coder.load()
+    english, spanish = (read_labelled(data / f"real/{lang}.dev.tsv", lang) for lang in ("en", "es"))
+    poisonings = [each for each in english if any(code in _POISONINGS for code in each.line.codes)]
+    tests = {
+        "Real English lines": english,
+        "… poisonings": poisonings,
+        "… all others": [each for each in english if each not in poisonings],
+        "Real Spanish lines": spanish,
+    }
+    for lang, name in _LANGUAGES.items():
+        tests[f"Hard {name} lines"] = read_labelled(Path(__file__).parent / f"fresh/{lang}.tsv", lang)
+    header = ["Test", "Lines", "Right", "Accepted", "Right among those", "Calibration error"]
+    return [header, *(lines_row(coder, name, labelled) for name, labelled in tests.items())]
 
 
 def bundled(data: Path) -> Table:
     coder = Coder.load()
 
     def right(lines: list[Line], lang: str | None, length: int | None = None) -> float:
-        pairs = zip(lines, coder.code([line.text for line in lines], lang), strict=True)
+        pairs = zip(lines, coder.code([line._replace(lang=lang) for line in lines]), strict=True)
         return sum(
             {code[:length] for code in line.codes} == {code[:length] for code in answer.codes} for line, answer in pairs
         ) / len(lines)
@@ -35,17 +67,13 @@ def bundled(data: Path) -> Table:
             f"{own.f1:.3f} on full codes",
         ],
     ]
-    for lang, name in _LANGUAGES.items():
-        lines = list(read_lines(Path(__file__).parent / f"fresh/{lang}.tsv"))
-        table.append(
-            [
-                f"Fresh {name} lines, model-labelled",
-                len(lines),
-                "exactly right",
-                right(lines, lang),
-                f"{right(lines, None):.3f} without `--lang`",
-            ]
-        )
+    for lang in ORPHANET_LANGUAGES:
+        kept_out = [line for line in orphanet(data, lang) if is_kept_out(line)]
+        listed = {wording(line.text) for line, _ in reference_entries(lang, with_titles=True)}
+        new = [line for line in kept_out if wording(line.text) not in listed]
+        beside = f"{right(new, lang, 3):.3f} on the {len(new):,} that the lexicon and titles lack"
+        name = f"Orphanet's tenth kept out, `{lang}`"
+        table.append([name, len(kept_out), "right category", right(kept_out, lang, 3), beside])
     common = {row["code"] for row in lexicon.read_table("codes") if int(row["band"]) <= 800}
     for name, file, lang in _TITLES:
         odd = [
