@@ -14,10 +14,6 @@ from icdseq.mortality.context.terms import IN_PART_II, Case, is_in, rows_for
 from icdseq.mortality.practice import CACHED_CODES, Practice, in_edition
 
 _MOST_CODES = 200
-_IN_ANY_DEATH = (
-    *("congenital", "from-birth", "traumatic", "asphyxia", "non-rheumatic"),
-    *("secondary", "spread", "malignant", "sequelae", "old-infarction"),
-)
 
 
 class Reading(NamedTuple):
@@ -44,16 +40,17 @@ def read(
     if (pregnancy := diseases.pregnancy_of(certificate, answers)) != certificate.pregnancy:
         certificate = certificate._replace(pregnancy=pregnancy)
     person = certificate.sex, certificate.age, certificate.manner
-    if _is_report(certificate, answers) or (
-        practice == Practice.WHO and not described and _is_plain(certificate, answers)
-    ):
+    is_report = _is_report(certificate, answers)
+    may_change = not is_report and (practice != Practice.WHO or bool(described) or _may_change(certificate, answers))
+    if is_report or not (may_change or _states_sequence(certificate, answers)):
         lines: list[list[str]] = [[], [], [], [], [], []]
         for number, answer in zip(numbers, answers, strict=True):
             lines[number - 1] += answer.codes
         return Reading(answers, Conditions(tuple(map(tuple, lines)), *person, pregnancy))
 
     case = Case(certificate, sequence.terms_of(certificate, answers, numbers), described, habits)
-    _apply_rules(case, practice)
+    if may_change:
+        _apply_rules(case, practice)
     recent = sequence.first_too_recent(case.terms)
     codes, names = sequence.as_lines(case.terms, numbers, recent.rank if recent else IN_PART_II)
     remark = ""
@@ -96,18 +93,29 @@ def _apply_rules(case: Case, practice: Practice) -> None:
             case.recode(term, term.code and in_edition(term.code, practice), "us-practice", "as NCHS codes it")
 
 
-def _is_plain(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
-    """Whether no rule can apply and no line states a sequence, as on most certificates."""
-    if (certificate.age is not None and certificate.age < 1) or certificate.pregnancy == Pregnancy.YES:
-        return False
+def _may_change(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
+    """Whether a rule of WHO's practice could apply or an interval matter. On most certificates, none can."""
+    is_infant = certificate.age is not None and certificate.age < 1
+    if is_infant or certificate.pregnancy == Pregnancy.YES or certificate.manner in diseases.VIOLENT:
+        return True
+    tumours = 0
+    for line, answer in zip(certificate.lines, answers, strict=True):
+        is_concerned, own_tumours = _concerns(answer.codes)
+        tumours += own_tumours
+        if is_concerned or tumours > 1 or line.interval or sequence.tells_time(answer, line.lang):
+            return True
+    return False
+
+
+def _states_sequence(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
     upper = None
     for line, answer in zip(certificate.lines, answers, strict=True):
-        if line.interval or _concern_rules(answer.codes) or (upper and sequence.continues(upper, answer, line.lang)):
-            return False
         if len(answer.codes) > 1 and sequence.depths(answer, line.lang):
-            return False
+            return True
+        if upper and sequence.continues(upper, answer, line.lang):
+            return True
         upper = answer
-    return True
+    return False
 
 
 def _is_report(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
@@ -121,9 +129,11 @@ def _is_report(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
 
 
 @lru_cache(maxsize=CACHED_CODES)
-def _concern_rules(codes: tuple[str, ...]) -> bool:
+def _concerns(codes: tuple[str, ...]) -> tuple[bool, int]:
+    """Whether a code calls for a rule by itself, and how many are tumours."""
     signs = f"injuries external-causes {diseases.PREGNANCY} {diseases.IMMOBILITY}"
-    return any(is_in(code, signs) or any(rows_for(rule, code) for rule in _IN_ANY_DEATH) for code in codes)
+    is_concerned = any(is_in(code, signs) or rows_for("non-rheumatic", code) for code in codes)
+    return is_concerned, sum(is_in(code, "C00-D48") for code in codes)
 
 
 def _changed(case: Case, answers: Sequence[CodedLine]) -> Sequence[CodedLine]:

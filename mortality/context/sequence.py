@@ -113,7 +113,22 @@ def terms_of(certificate: Certificate, answers: Sequence[CodedLine], numbers: Se
     return terms
 
 
+def tells_time(answer: CodedLine, lang: str | None) -> bool:
+    """Whether a time is written after any of the line's terms."""
+    length = len(answer.text)
+    return any(
+        span[1] < length and _time_after(answer.text, span, _clause(span, answer), lang) for span in answer.evidence
+    )
+
+
+def _time_after(text: str, span: Span, clause: Span, lang: str | None) -> Interval | None:
+    after = text[span[1] : clause[1]]
+    return _time_in(after, lang, is_last=clause[1] == len(text)) if after else None
+
+
 def _clause(span: Span, answer: CodedLine) -> Span:
+    if len(answer.codes) == 1:
+        return max(0, span[0] - _LONGEST_GAP), min(len(answer.text), span[1] + _LONGEST_GAP)
     left = max((end for _, end in answer.evidence if end <= span[0]), default=0)
     right = min((start for start, _ in answer.evidence if start >= span[1]), default=len(answer.text))
     return max(left, span[0] - _LONGEST_GAP), min(right, span[1] + _LONGEST_GAP)
@@ -124,8 +139,7 @@ def _set_intervals(terms: list[Term], written: str, lang: str | None) -> None:
     of_line = parse_interval(written, lang) if written else None
     last = max(((term.rank, term.span) for term in terms), default=None)
     for term in terms:
-        if after := term.text[term.span[1] : term.clause[1]]:
-            term.interval = _time_in(after, lang, is_last=term.clause[1] == len(term.text))
+        term.interval = _time_after(term.text, term.span, term.clause, lang)
         if not term.interval and ((term.rank, term.span) == last or is_in(term.code, "injuries external-causes")):
             term.interval = of_line
 

@@ -258,6 +258,28 @@ def test_no_code_is_lost_without_a_change():
         assert {c for line in found.lines for c in line.codes} == {c for line in found.conditions.lines for c in line}
 
 
+def test_passing_the_rules_over_changes_nothing(monkeypatch):
+    rng, tables = random.Random(0), {path.stem for path in TABLES.iterdir()} - {"words", "intents", "general-causes"}
+    pool = sorted({cell[:3] + "9" if len(cell) < 4 else cell[:4] for name in tables for cell in _first_codes(name)})
+    pool = [code for code in pool if code < "O" or code[0] == "R"] + ["C189", "I10", "U071"] * 10
+    given = []
+    for _ in range(1500):
+        terms = [
+            f"[{code} cancer]{rng.choice([''] * 8 + [' (3 years)', ' since birth'])}" for code in rng.sample(pool, 3)
+        ]
+        written = terms[0] + rng.choice([" / ", " due to ", ", "]) + terms[1] + rng.choice([" / ", " // "]) + terms[2]
+        given.append(certificate(written, age=30, manner=rng.choice([None, None, *Manner])))
+    quick = [read(*each, (), Practice.WHO, Habits())[:2] for each in given]
+    monkeypatch.setattr("icdseq.mortality.context.reading._may_change", lambda *_: True)
+    for each, (lines, conditions) in zip(given, quick, strict=True):
+        full = read(*each, (), Practice.WHO, Habits())
+        assert (full.lines, [*map(set, full.conditions.lines)]) == (lines, [*map(set, conditions.lines)])
+
+
+def _first_codes(table):
+    return [cell.split()[0].partition("-")[0] for cell, *_ in read_table(table, TABLES) if cell[0].isupper()]
+
+
 def test_the_tables_give_valid_codes_and_name_known_words():
     for name in {path.stem for path in TABLES.iterdir()} - {"words", "intents", "general-causes"}:
         for _, gives, if_words, unless_words, _ in read_table(name, TABLES):
