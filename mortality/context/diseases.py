@@ -69,7 +69,8 @@ def maternal(case: Case) -> None:
         return
     if pregnancy != Pregnancy.YES and not case.having(PREGNANCY):
         return
-    rules = [("puerperal", "after delivery")] * bool(case.having(_DELIVERY)) + [("maternal", "in pregnancy")]
+    is_delivered = bool(case.having(_DELIVERY)) or any(says("delivered", line.text) for line in case.certificate.lines)
+    rules = [("puerperal", "after delivery")] * is_delivered + [("maternal", "in pregnancy")]
     for rule, reason in rules:
         for term, code in case.recodable(rule):
             if not _causes(case, term, "A00-N99 Q00-Q99 S00-Y36 !I80 !I82 !N71"):
@@ -129,6 +130,8 @@ def neoplasms(case: Case) -> None:
 
 def sequelae(case: Case) -> None:
     """What happened a year or more before death, or for an infarction more than four weeks."""
+    for term, code in case.recodable("healed"):
+        case.recode(term, code, "healed", "it is called old or healed")
     for term, code in case.recodable("old-infarction"):
         if term.interval and term.interval.least > 28.5 * DAY:
             case.recode(term, code, "old-infarction", "more than four weeks before death")

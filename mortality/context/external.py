@@ -43,7 +43,7 @@ def asphyxia(case: Case) -> None:
 def only_described(case: Case) -> None:
     """Where Part I has only the mode of dying, the injury's description is its cause."""
     part_i = [term for term in case.terms if term.in_part_i]
-    events = [code for code in case.described if is_in(code, _EVENTS)]
+    events = [code for code in _described_causes(case) if is_in(code, _EVENTS)]
     if not events or not part_i or case.certificate.manner == Manner.NATURAL or case.having("injuries external-causes"):
         return
     if all(is_in(term.code, _MODES_OF_DYING) for term in part_i):
@@ -53,7 +53,7 @@ def only_described(case: Case) -> None:
 
 def external_causes(case: Case) -> None:
     intent, source = _intent(case)
-    described = [_with_intent(code, intent) for code in case.described if is_in(code, "external-causes")]
+    described = [_with_intent(code, intent) for code in _described_causes(case)]
     for term in case.having(INTENTS[Manner.ACCIDENT]):
         # "Accidental" against a manner of suicide is for a person to settle.
         if intent and not says(Manner.ACCIDENT, term.words):
@@ -85,6 +85,14 @@ def once(case: Case) -> None:
         if term.code in seen:
             case.recode(term, "", "once", "an external cause is entered once")
         seen.add(term.code)
+
+
+def _described_causes(case: Case) -> list[str]:
+    """The description's external causes, without those that another of them tells more exactly."""
+    codes = [code for code in case.described if is_in(code, "external-causes")]
+    return [
+        code for code in codes if not _first_in(codes, code, [row[1] for row in table_rows("general-causes", code)])
+    ]
 
 
 def _lowest_first(terms: list[Term]) -> list[Term]:
@@ -119,5 +127,9 @@ def _more_exact(case: Case, term: Term, codes: list[str]) -> str:
     if is_in(term.code, _UNNAMED_DRUGS) and not any(drug.line == term.line for drug in case.having("named-drugs")):
         named = {code for code in codes if is_in(code, _NAMED_DRUGS)}
         exact += [_NAMED_DRUGS] * (len(named) == 1)
-    alike = (code for code in codes if code != term.code and intent_of(code) == intent_of(term.code))
-    return next((code for code in alike if any(is_in(code, cell) for cell in exact)), "")
+    return _first_in(codes, term.code, exact)
+
+
+def _first_in(codes: list[str], general: str, cells: list[str]) -> str:
+    alike = (code for code in codes if code != general and intent_of(code) == intent_of(general))
+    return next((code for code in alike if any(is_in(code, cell) for cell in cells)), "")

@@ -132,7 +132,9 @@ def _is_report(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
 def _concerns(codes: tuple[str, ...]) -> tuple[bool, int]:
     """Whether a code calls for a rule by itself, and how many are tumours."""
     signs = f"injuries external-causes {diseases.PREGNANCY} {diseases.IMMOBILITY}"
-    is_concerned = any(is_in(code, signs) or rows_for("non-rheumatic", code) for code in codes)
+    is_concerned = any(
+        is_in(code, signs) or rows_for("non-rheumatic", code) or rows_for("healed", code) for code in codes
+    )
     return is_concerned, sum(is_in(code, "C00-D48") for code in codes)
 
 
