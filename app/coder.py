@@ -21,6 +21,7 @@ from icdseq.corpora.records import (
     Line,
     Selection,
     certificates,
+    language,
     lines_of,
 )
 from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
@@ -149,6 +150,12 @@ class Coder:
         coded = self.code_batch(batch, practice, selects=True)
         return [CodedCertificate(each, list(own.lines), own.selection) for each, own in zip(given, coded, strict=True)]
 
+    def diagnosis_scores(self, texts: list[str], lang: str | None) -> list[float]:
+        """How surely each text names a condition, as "unknown" and "hospice" do not. Readers ask, to lose no column."""
+        lines = [Line(text, lang=lang if language(lang) in self.languages else None) for text in texts]
+        found = (zip(answer.codes, answer.confidences, strict=True) for answer in self._pipeline.code(lines, 0.0))
+        return [max((share for code, share in each if not code.startswith(("R99", "Z"))), default=0) for each in found]
+
     def code_file(
         self,
         source: str | Path,
@@ -165,7 +172,7 @@ class Coder:
 
         The practice is by default `us` for IJE and FHIR, and otherwise `who`. The `watch` functions see each batch.
         """
-        path, options = Path(source), options or formats.ReadOptions()
+        path, options = Path(source), replace(options or formats.ReadOptions(), diagnosis_scores=self.diagnosis_scores)
         if not options.lang and not named_language(path):
             options = replace(options, lang=self.language)
         threshold = self.threshold
@@ -191,7 +198,9 @@ class Coder:
         self, frame: pandas.DataFrame, lang: str | None = None, *, practice: str = Practice.WHO, **columns: str
     ) -> pandas.DataFrame:
         """A copy with the columns that a coded table gets. Name unusual columns like `text="cause"`."""
-        source = formats.open_frame(frame, formats.ReadOptions(lang, columns=columns))
+        source = formats.open_frame(
+            frame, formats.ReadOptions(lang, columns=columns, diagnosis_scores=self.diagnosis_scores)
+        )
         coded = (
             each for batch in source.batches() for each in self.code_batch(batch, practice, source.has_certificates)
         )

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
 from icdseq.corpora.errors import IcdseqError
-from icdseq.corpora.formats.gathering import clef_numbered
+from icdseq.corpora.formats.gathering import FRENCH_PART_II
 from icdseq.corpora.formats.source import CLEF_LAYOUTS
-from icdseq.corpora.records import Certificate, lines_of
+from icdseq.corpora.records import PART_II, Certificate, language, lines_of
 from icdseq.datasets import Say, has_text
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ def read_reference(path: str | Path, options: formats.ReadOptions, or_causes: bo
     corpus = formats.read_corpus(Path(path), options, part="test")
     if all(line.codes is None for line in corpus.lines) and not (or_causes and has_only_causes(corpus)):
         raise IcdseqError(f"{path}: no line has codes to score against")
+    if corpus.layout in ("table", "certificates") and (blank := sum(line.codes == () for line in corpus.lines)):
+        corpus.notes.append(f"{path}: {blank:,} row(s) have no codes, and count as having no diagnosis")
     return corpus
 
 
@@ -50,10 +52,9 @@ def has_only_causes(reference: formats.Corpus) -> bool:
     return has_causes and has_text(reference) and not any(line.codes for line in reference.lines)
 
 
-def as_input(certificates: list[Certificate], layout: str) -> list[Certificate]:
+def as_input(certificates: list[Certificate]) -> list[Certificate]:
     """A reference's certificates as `icdseq code` would read them."""
-    uncoded = [each._replace(lines=[line._replace(codes=None) for line in each.lines]) for each in certificates]
-    return list(map(clef_numbered, uncoded)) if layout in CLEF_LAYOUTS else uncoded
+    return [each._replace(lines=[line._replace(codes=None) for line in each.lines]) for each in certificates]
 
 
 def compare_causes(official: list[Certificate], run: dict[str, str]) -> CauseScores:
@@ -66,6 +67,9 @@ def pair_run(reference: formats.Corpus, run: str | Path, options: formats.ReadOp
     from icdseq.eval.pairing import pair
 
     lines = formats.read_run(Path(run), options)
+    if reference.layout in CLEF_LAYOUTS and all(language(line.lang) == "fr" for line in reference.lines[:1]):
+        # A run may not say that it is French, and so keep Part II on line 5.
+        lines = [line._replace(number=PART_II) if line.number == FRENCH_PART_II else line for line in lines]
     try:
         return pair(reference.lines, lines)
     except IcdseqError as error:

@@ -95,7 +95,7 @@ def evaluate(
     if has_text(corpus) or not official:
         say_if_unreachable(coder)
     if not from_text and (has_text(corpus) or not official):
-        coded = coder.code_batch(as_input(corpus.certificates, corpus.layout), followed, selects=False)
+        coded = coder.code_batch(as_input(corpus.certificates), followed, selects=False)
         answers = [answer for each in coded for answer in each.lines]
         scores = metrics.score(pairing.pair_coded(corpus.lines, answers), unit or corpus.unit)
         trust = calibration.line_trust(corpus.lines, answers)
@@ -107,7 +107,7 @@ def evaluate(
     if official:
         wanted = [each.underlying for each in official]
         if from_text:
-            coded = coder.code_batch(as_input(official, corpus.layout), followed, selects=True)
+            coded = coder.code_batch(as_input(official), followed, selects=True)
             selections = [each.selection for each in coded if each.selection]
         else:
             selections = Selector.load(models, threads, accuracy=for_causes).select(official, followed)

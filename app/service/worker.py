@@ -4,6 +4,7 @@ import json
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from icdseq.corpora import formats
@@ -66,7 +67,8 @@ class Worker:
     def _code(self, number: int) -> None:
         with self._database.transaction() as db:
             batch = batches.get(db, number)
-        options, appender = batches.read_options(batch.options), Appender(self._database, number)
+        options = replace(batches.read_options(batch.options), diagnosis_scores=self._coder.diagnosis_scores)
+        appender = Appender(self._database, number)
         with batches.unpacked(self._database, batch) as path, formats.open_input(path, options) as source:
             # Sex and age would be missing unnoticed if the reader passed over a companion.
             for unused in set(path.parent.iterdir()) - set(source.files):

@@ -19,7 +19,8 @@ from icdseq.corpora.formats.reading import open_table, read_content
 from icdseq.corpora.formats.source import Row, Table, library_errors
 from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import columns, delimited
-from icdseq.corpora.formats.tables.cells import as_text, labelled_line, read_optional, read_year
+from icdseq.corpora.formats.tables.cells import as_text, read_optional, read_year
+from icdseq.corpora.formats.tables.columns.headings import read_heading
 from icdseq.corpora.formats.tables.rows import table_source
 from icdseq.corpora.records import Line
 from icdseq.corpora.text import plain
@@ -100,8 +101,7 @@ def _places_by_name(header: list[str]) -> _Places | None:
     if text is None:
         text = columns.first_text_column(header) if columns.has_text_column(header, {}) else 0
         name = header[text]
-        is_line = labelled_line(name) and plain(name) != "texte"
-        if is_line or (columns.known_columns([name], {}) and not columns.has_text_column([name], {})):
+        if read_heading(name).line or (columns.known_columns([name], {}) and not columns.has_text_column([name], {})):
             return None
     more: list[int] = []
     while (index := at(f"icd{len(more) + 2}")) is not None:

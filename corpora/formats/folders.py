@@ -50,6 +50,12 @@ def named_language(path: Path) -> str | None:
     return "fr" if stem.startswith((ALIGNED, "dictionnaire")) else "en" if stem.startswith("american") else None
 
 
+def hinted_language(path: Path) -> str | None:
+    """Also that at the end of any file's name, as in deaths_fr.csv. It is too weak a hint to read by."""
+    found = re.search(r"(?:^|[-_. ])(en|es|fr|hu|it)$", _stem(path))
+    return named_language(path) or (found[1] if found else None)
+
+
 def with_language(path: Path, options: ReadOptions) -> ReadOptions:
     return options if options.lang else replace(options, lang=named_language(path))
 

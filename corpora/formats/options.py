@@ -1,6 +1,6 @@
 """What the user can say about a file, and the limits on every file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -42,6 +42,8 @@ class ReadOptions:
     """Written between the codes of an Iris CodeLine."""
     encoding: str | None = None
     """The encoding of a text file, where it is neither Unicode nor the language's code page."""
+    diagnosis_scores: Callable[[list[str], str | None], list[float]] | None = None
+    """How surely each of some texts in a language is a diagnosis. With it, a table that would lose any is refused."""
 
     def __post_init__(self) -> None:
         if not self.code_separator or any(mark.isalnum() or mark in '"\r\n.' for mark in self.code_separator):

@@ -18,11 +18,13 @@ from icdseq.corpora.formats.source import CLEF_LAYOUTS, MissingColumn, Purpose, 
 from icdseq.corpora.formats.streams import Stream, open_stream
 from icdseq.corpora.formats.tables import cells, columns, delimited, json_lines, parquet, rows, workbook
 from icdseq.corpora.formats.tables.blocks import NO_FACTS
-from icdseq.corpora.records import Certificate, Line
+from icdseq.corpora.records import Certificate, Line, language
 from icdseq.corpora.text import plain
 
 if TYPE_CHECKING:
     import pandas
+
+_PICTURE = rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}WEBP|\0\0\0.ftyp(hei|avi|mif)"
 
 
 class IdentOnly(MissingColumn):
@@ -44,6 +46,8 @@ def open_file(path: Path, options: ReadOptions, purpose: Purpose, stream: Stream
                 found.ident = opened.enter_context(open_table(ident, options.for_neighbour()))
                 files.append(ident)
             found = _table_source(found, options, purpose)
+        if options.lang and (named := folders.hinted_language(path)) not in (None, language(options.lang)):
+            found.notes.append(f"{found.name}: its name says {named}, but it was read as {options.lang}; check --lang")
         found.files, found.options, found.purpose = files, options, purpose
         yield found
 
@@ -62,13 +66,17 @@ def all_certificates(source: Source) -> list[Certificate]:
     is_text = source.layout == "raw" and "codes" not in source.columns
     words = (folders.BRUTES, folders.CALCULEES) if is_text else (folders.CALCULEES, folders.BRUTES)
     if not (is_text or source.layout == "submission") or not (pair := folders.companion(source.files[0], *words)):
-        return [Certificate(*certificate[:-1]) for certificate in found]  # Without their rows, to save memory.
+        return [_as_on_form(source, Certificate(*each[:-1])) for each in found]  # Without rows, to save memory.
     with open_file(pair, source.options.for_neighbour(), "reference") as other:
         texts, codes = (found, clef.read_all(other)) if is_text else (clef.read_all(other), found)
-        certificates = list(clef.join_pair(texts, codes))
+        certificates = [_as_on_form(source, each) for each in clef.join_pair(texts, codes)]
     source.files += [file for file in other.files if file not in source.files]
     source.notes += other.notes
     return certificates
+
+
+def _as_on_form(source: Source, certificate: Certificate) -> Certificate:
+    return clef.with_french_part_ii(certificate) if source.layout in CLEF_LAYOUTS else certificate
 
 
 @contextmanager
@@ -81,11 +89,16 @@ def open_whole(path: Path, options: ReadOptions, purpose: Purpose) -> Iterator[S
             yield source
 
 
-def open_frame(frame: pandas.DataFrame, options: ReadOptions, purpose: Purpose = "coding") -> Source:
+def frame_table(frame: pandas.DataFrame) -> Table:
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return Table("DataFrame", "frame", list(map(str, frame)), list(enumerate(values, 1)))
+
+
+def open_frame(frame: pandas.DataFrame, options: ReadOptions, purpose: Purpose = "coding") -> Source:
+    table = frame_table(frame)
 
     def opened() -> Source:
-        return _table_source(Table("DataFrame", "frame", list(map(str, frame)), enumerate(values, 1)), options, purpose)
+        return _table_source(replace(table, notes=[]), options, purpose)
 
     with gathered(opened(), lambda: nullcontext(opened())) as source:
         return source
@@ -116,6 +129,10 @@ def read_content(stream: Stream, options: ReadOptions) -> Table | Source:
     if not options.format and stream.path.suffix.lower() == ".xls":
         format = None  # Many programs give that name to tab-separated text.
     is_text = format in (None, "txt", "csv", "tsv")
+    if re.match(_PICTURE, start):
+        raise IcdseqError(f"{name}: a picture, which is not read; have its text typed or recognised first")
+    if start.startswith(b"{\\rtf") or (start.startswith(b"\xd0\xcf") and stream.path.suffix.lower() == ".doc"):
+        raise IcdseqError(f"{name}: {workbook.WORD_PROCESSOR}")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (format == "xlsx" and start[:4] != b"PAR1"):
         return workbook.read_workbook(stream.rewound(), name, options.columns)
     if start.startswith(b"PAR1\x15") or format == "parquet":
@@ -140,9 +157,13 @@ def _json_content(stream: Stream, options: ReadOptions, is_fhir: bool) -> Table 
     def values() -> json_lines.Values:
         return json_lines.read_values(Text(stream.restarted(), options, MAX_JSON))
 
+    if re.match(re.escape(fhir.COLLECTION_START) + rb'\r?\n\{"fullUrl": "urn:uuid:', stream.start):
+        entries = json_lines.read_entries(Text(stream, options, MAX_JSON))
+        return fhir.read_fhir(stream.name, entries, None, options.lang)
     first = list(islice(rest := values(), 1))
     if is_fhir or any(isinstance(value, dict) and "resourceType" in value for _, value in first):
-        return fhir.read_fhir(stream.name, chain(first, rest), options.lang)
+        has_messages = any('"eventUri"' in line for line in Text(stream.restarted(), options, MAX_JSON).lines)
+        return fhir.read_fhir(stream.name, values(), values if has_messages else None, options.lang)
     return json_lines.json_table(stream.name, chain(first, rest), values)
 
 

@@ -1,6 +1,6 @@
 """Open coded certificates, each of them whole, so that their underlying causes can be selected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -22,7 +22,7 @@ from icdseq.corpora.formats.source import (
 from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import cells, columns
 from icdseq.corpora.formats.tables.blocks import blocks
-from icdseq.corpora.records import PART_II, Certificate, Line, language
+from icdseq.corpora.records import PART_II, Certificate
 
 if TYPE_CHECKING:
     import pandas
@@ -73,25 +73,15 @@ def for_selection(source: Source, certificate: Certificate) -> Certificate:
     if source.layout in CLEF_LAYOUTS and any(line.number == FRENCH_PART_II for line in lines):
         if not lines[0].lang:
             raise IcdseqError(f"{source.name}: line 5 is Part II in French CLEF files and Ie in others; give --lang")
-        if language(lines[0].lang) == "fr":
-            lines = _with_french_part_ii(lines)
+        lines = clef.with_french_part_ii(certificate).lines
     rows: dict[int, int] = {}
     for line in lines:
-        if rows.setdefault(number := line_place(source.name, line, "selection"), line.row) != line.row:
+        number = line_place(source.name, line, "selection")
+        if rows.setdefault(number, line.row) != line.row and number != PART_II:
             raise duplicate_key(source.name, line.row, rows[number])
     if "predicted" not in source.columns:
         lines = [line._replace(codes=None) if line.codes == () and line.text else line for line in lines]
     return Certificate(lines, *certificate[1:])
-
-
-def _with_french_part_ii(lines: Sequence[Line]) -> list[Line]:
-    """Make one Part II of French CLEF's lines 5 and 6: the text is on line 5, and the codes on either."""
-    parts = [line for line in lines if line.number in (FRENCH_PART_II, PART_II)]
-    text, codes = "; ".join(line.text for line in parts if line.text), [c for line in parts for c in line.codes or ()]
-    return [
-        *(line for line in lines if line not in parts),
-        parts[0]._replace(text=text, codes=tuple(codes), number=PART_II),
-    ]
 
 
 class Selected(NamedTuple):
@@ -108,7 +98,7 @@ def read_selected(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Selecte
         if not isinstance(table, Table):
             return Selected({each.key: each.underlying for each in table.certificates if each.underlying}, True)
         named = {role: name for role, name in options.columns.items() if role in ("certificate", "year")}
-        roles = columns.find_columns(table.name, table.header, {"codes": ""} | named, [])
+        roles = columns.find_columns(table.name, table.header, {"codes": ""} | named, [], table.sample())
         lines, at = (columns.last_predicted(table.header, name) for name in ("predicted", "predicted_underlying"))
         if at is None and (lines is not None or "underlying" not in roles):
             return Selected({}, True)

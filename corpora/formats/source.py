@@ -5,17 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.decoding import Text
 from icdseq.corpora.formats.options import DEFAULT_OPTIONS, ReadOptions
-from icdseq.corpora.records import PART_II, Certificate, Line, lines_of
+from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, CodedLine, Line, lines_of
 
 BATCH_LINES = 20_000
 BATCH_CHARACTERS = 8_000_000
 """Long lines make smaller batches."""
+SAMPLE_ROWS = 500
 
 Purpose = Literal["coding", "reference", "run", "selection", "causes"]
 """Why a file is read, which decides the columns that it needs.
@@ -52,9 +54,19 @@ class Table:
     types: Mapping[int, Any] = field(default_factory=dict)
     """A Parquet file's column types."""
     sheet: tuple[BinaryIO, str, int] | None = None
-    """In an xlsx workbook: the file, the sheet and the header's row."""
+    """In an xlsx workbook: the file, the sheet's path in it and the header's row."""
     ident: Table | None = None
     """The Ident sheet or file that goes with it."""
+    other_sheets: Mapping[int, Table] = field(default_factory=dict)
+    """By number, the sheets that were passed over without the user's word."""
+
+    def sample(self) -> list[list[Any]]:
+        """The cells of the first rows, which stay in `rows`."""
+        if isinstance(self.rows, list):
+            return [cells for _, cells in self.rows[:SAMPLE_ROWS]]
+        first = list(islice(rest := iter(self.rows), SAMPLE_ROWS))
+        self.rows = chain(first, rest)
+        return [cells for _, cells in first]
 
 
 @dataclass
@@ -132,6 +144,17 @@ def first_known(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(next((v for v in values if v not in (None, "")), values[0]) for values in zip(*facts, strict=True))
 
 
+def of_one_person(lines: Sequence[Line], facts: Sequence[Any]) -> list[Line]:
+    """Give the certificate's sex and age to the lines whose rows left them blank."""
+    sex, age = facts[:2]
+    return [
+        line
+        if (line.sex, line.age) == (sex, age)
+        else line._replace(sex=line.sex or sex, age=age if line.age is None else line.age)
+        for line in lines
+    ]
+
+
 def merged(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
     """One certificate for each key, wherever its rows stand in the file."""
     found: dict[object, list[Certificate]] = {}
@@ -142,7 +165,21 @@ def merged(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
             yield group[0]
         else:
             rows = [row for piece in group for row in piece.original or ()]
-            yield Certificate._make((lines_of(group), *first_known([piece[1:-2] for piece in group]), None, rows))
+            key, *facts = first_known([piece[1:-2] for piece in group])
+            yield Certificate._make((of_one_person(lines_of(group), facts), key, *facts, None, rows))
+
+
+def joined(coded: Iterable[CodedCertificate]) -> Iterator[CodedCertificate]:
+    """Each certificate once. One whose rows are scattered waits for the last of them."""
+    waiting: dict[str, list[CodedLine]] = {}
+    for each in coded:
+        own, whole = each.certificate, each.certificate.whole
+        if whole is None or len(whole.lines) == len(own.lines):
+            yield each
+        elif own.lines:
+            waiting.setdefault(whole.key, []).extend(each.lines)
+            if max(line.row for line in own.lines) == max(line.row for line in whole.lines):
+                yield CodedCertificate(whole, waiting.pop(whole.key), each.selection)
 
 
 def first_readings(
@@ -166,12 +203,12 @@ def duplicate_key(name: str, row: int, earlier: int) -> IcdseqError:
     return row_error(name, row, f"duplicate key: row {earlier} has the same certificate and line")
 
 
-def with_unique_keys(name: str, certificates: Iterable[Certificate]) -> Iterator[Certificate]:
-    """Refuse two rows with the same certificate and line. Their hashes are compared as they grow, and at the end."""
+def with_unique_keys(name: str, certificates: Iterable[Certificate], but: int | None = None) -> Iterator[Certificate]:
+    """Refuse two rows with the same certificate and line, `but` that one. Hashes are compared now and then."""
     hashes, rows, next_check = array("q"), array("q"), 10_000
     for certificate in certificates:
         for line in certificate.lines if certificate.key else ():
-            if line.number is not None:
+            if line.number is not None and line.number != but:
                 hashes.append(hash((line.lang, line.certificate, line.number)))
                 rows.append(line.row)
         if len(hashes) >= next_check:

@@ -1,5 +1,6 @@
 """Write coded certificates, or any table, in the format that the user asked for."""
 
+import codecs
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import NamedTuple
 from icdseq.corpora.atomic import REVIEW_SUFFIX, STANDARD, check_output
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import folders
-from icdseq.corpora.formats.exchange import clef, fhir, ije, iris
+from icdseq.corpora.formats.exchange import clef, fhir_output, ije, iris
 from icdseq.corpora.formats.exchange.review import Review
 from icdseq.corpora.formats.options import TABLE_FORMATS, named_format
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
 from icdseq.corpora.formats.streams import open_output
-from icdseq.corpora.formats.tables.results import Rows, with_causes, write_results, write_rows
+from icdseq.corpora.formats.tables.results import Rows, is_from_excel, with_causes, write_results, write_rows
 from icdseq.corpora.records import CodedCertificate
 
 _WITH_REVIEW_TABLE = ("iris", "ije", "fhir")
@@ -45,6 +46,8 @@ def write_coded(
         open_output(files[1], source.files) if files[1:] else nullcontext() as table,
     ):
         has_causes, coded = with_causes(source, coded)
+        if table and is_from_excel(source):
+            table.write(codecs.BOM_UTF8)
         review = Review(table, of_lines=source.purpose != "selection", of_causes=has_causes and format != "iris")
         if format in TABLE_FORMATS:
             write_results(file, format, source, coded)
@@ -53,7 +56,7 @@ def write_coded(
         elif format == "ije":
             ije.write_ije(file, source, coded, review)
         elif format == "fhir":
-            fhir.write_fhir(file, source, coded, review, by_line=named_format(output, None) == "jsonl")
+            fhir_output.write_fhir(file, source, coded, review, by_line=named_format(output, None) == "jsonl")
         else:
             container, own = _named_format(output, None), source.table.format if source.table else "csv"
             write = iris.write_ident if source.purpose == "selection" else iris.write_medcod

@@ -16,7 +16,7 @@ from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import Columnar, ReadOptions, open_columnar
 from icdseq.corpora.formats.tables import cells, columns
 from icdseq.corpora.formats.tables.columnar import Column, person_columns
-from icdseq.corpora.records import FEMALE, LINE_NAMES, MALE
+from icdseq.corpora.records import FEMALE, MALE
 from icdseq.corpora.text import plain
 from icdseq.mortality.statistics import ages
 
@@ -97,7 +97,8 @@ def _roles(read: Columnar, options: ReadOptions, mentions: bool) -> dict[str, in
     name, header = read.table.name, read.table.header
     predicted = columns.last_predicted(header, _PREDICTED)
     named = ({} if predicted is None else {"underlying": header[predicted]}) | dict(options.columns)
-    roles = columns.find_columns(name, header, {"manner": "", "pregnancy": "", "interval": ""} | named)
+    unused = dict.fromkeys(("manner", "pregnancy", "interval"), "")
+    roles = columns.find_columns(name, header, unused | named, sample=read.table.sample())
     if "underlying" not in roles and not mentions:
         advice = "select the causes first, with icdseq code or icdseq select, or name their column with"
         raise IcdseqError(f"{name}: no underlying or {_PREDICTED} column; {advice} --column underlying=NAME")
@@ -140,7 +141,7 @@ def _group_column(read: Columnar, roles: dict[str, int], wanted: str) -> str | i
     if len(found) != 1:
         how_many = "several columns are" if found else "no column is"
         raise IcdseqError(f"{read.table.name}: {how_many} called {wanted!r}. {columns.columns_found(header)}")
-    if found[0] in (roles.get(role) for role in ("text", "injury", *LINE_NAMES)):
+    if found[0] in (at for role in ("injury", *columns.TEXT_ROLES) for at in columns.with_pieces(roles, role)):
         advice = "if it holds something else, give --column text="
         raise IcdseqError(f"{read.table.name}: {wanted!r} holds certificate text, which no table shows; {advice}")
     return found[0]

@@ -57,7 +57,7 @@ def test_no_detail_stops_coding(tmp_path):
     content = "text,manner,pregnancy,underlying,interval,Interval\ninjury,7,pregnancy,a long illness,1,2\n"
     with open_input(save(tmp_path / "in.csv", content)) as source:
         assert fields(source.certificates, DETAILS) == [("", None, None, "", "")]
-    assert "could each be the interval column" in source.notes[0]
+    assert "could each be the interval column" in "".join(source.notes)
 
 
 def test_clef(tmp_path):

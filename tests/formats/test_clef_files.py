@@ -27,11 +27,10 @@ def raw(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["CausesBrutes_FR_2012.csv", "CausesCalculees_FR_2012_full.csv"])
-def test_a_raw_pair_is_joined_without_repair(raw, name):
+def test_a_raw_pair_is_joined_with_part_ii_as_line_6(raw, name):
     assert [line._replace(row=0) for line in read_lines(raw.with_name(name))] == [
         Line("IDM; HTA", ("I219", "I10"), "2012-1", 1, "fr", 2, 80, standard=("idm", "hta")),
-        Line("diabète", (), "2012-1", 5, "fr", 2, 80),
-        Line("", ("E149",), "2012-1", 6, "fr", 2, 80),
+        Line("diabète", ("E149",), "2012-1", 6, "fr", 2, 80),
         Line('"chute', (), "2013-1", 1, "fr", interval="2 days"),
         Line("", ("R99",), "2012-9", 1, "fr"),
     ]
@@ -56,7 +55,7 @@ def test_raw_text(tmp_path, written, text):
 def test_aligned_rows_make_one_line(tmp_path):
     assert list(read_lines(save(tmp_path / "AlignedCauses_2012.csv", ALIGNED + ALIGNED_ROWS))) == [
         Line("IDM; HTA", ("I219", "I10"), "2012-1", 1, "fr", 2, 80, standard=("idm", "hta; essentielle"), row=2),
-        Line('"rien', (), "2012-1", 5, "fr", 2, 80, row=5, interval="2 days"),
+        Line('"rien', (), "2012-1", 6, "fr", 2, 80, row=5, interval="2 days"),
     ]
 
 

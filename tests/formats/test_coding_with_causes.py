@@ -81,11 +81,13 @@ def test_scattered_rows_make_one_bundle(tmp_path, write):
         "id,line,text\n1,1,IDM\n1,7,HTA\n",
         "id,line,text\n1,1,IDM\n1,,HTA\n",
         "id,line,text\n,2,IDM\n",
+        "id,line,text\n1,1,IDM\n1,2,IDM\nNA,3,HTA\n",
+        "id,year,line,text\n1,2020,1,IDM\n1,,2,HTA\n",
         "id,text\n" + "1,IDM\n" * 6,
         "id,text\n" + "1,IDM\n2,IDM\n" * 60,
         f"{BRUTES}1;2012;5;HTA;;\n".replace(";", ","),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_no_cause_is_accepted_from_lines_with_no_place(tmp_path, content):
     select_file(save(tmp_path / "in.csv", content), tmp_path / "out.csv")
@@ -98,7 +100,7 @@ def test_french_clef_has_part_ii_on_line_5(tmp_path):
     select_file(source, tmp_path / "run.csv", format="clef")
     assert (tmp_path / "run.csv").read_text().startswith(f"{CALCULEES}1;2012;5;1;;I10\n")
     select_file(source, tmp_path / "iris.csv", format="iris")
-    assert (tmp_path / "iris.csv").read_text().splitlines()[1].startswith("2012-1;5;HTA;I10;")
+    assert (tmp_path / "iris.csv").read_text().splitlines()[2].startswith("2012-1;5;HTA;I10;")
 
 
 def test_ije_gets_its_axes_and_its_cause_over_nothing(tmp_path):

@@ -162,7 +162,7 @@ def test_part_ii_and_keys_survive_every_format(tmp_path, name, format):
 
 def test_a_table_from_iris_keeps_its_numbering(tmp_path):
     written = code_file(save(tmp_path / "in.csv", MEDCOD + IRIS_ROWS), tmp_path / "out.tsv", code)
-    assert "--format iris" in written.notes[0]
+    assert "--format iris" in written.notes[-1]
     assert fields(read_run(tmp_path / "out.tsv"), "number text codes")[2:] == [(6, "=diabète ?", ()), (1, "rien", ())]
 
 
@@ -171,7 +171,6 @@ def test_a_table_from_iris_keeps_its_numbering(tmp_path):
     [
         ("in.csv", MEDCOD + "1;6;a;;;0;0\n", "row 2: LineNb must be"),
         ("in.csv", MEDCOD + "1;0;a;;;0;0\n1;0;b;;;0;0\n", "row 3: duplicate key"),
-        ("in.csv", MEDCOD + "1;0;a;oops;;0;0\n", "row 2: malformed ICD-10 code"),
         ("in.ije", "text\nIDM\n", "row 1: not an IJE record"),
         ("in.ije", f"{ije_record(1)}\n{ije_record(2)[:2600]}", "row 2: the record is cut short"),
         ("in.ije", ije_record(1) + ije_record(2), "row 1: the record has 10,000"),

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import openpyxl
 import pytest
 
 from icdseq.corpora.atomic import atomic_path, private_folder
@@ -132,19 +131,3 @@ def test_the_next_run_clears_what_a_killed_one_left_and_spares_a_live_one(tmp_pa
         write_table(tmp_path / "other.xlsx", ["text"], [])
         assert (live / "draft").read_text() == "mine"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["other.xlsx", "tmp"]
-
-
-def test_an_iris_workbook_is_spooled_where_a_later_run_clears_it(tmp_path, monkeypatch):
-    write_table(tmp_path / "in.xlsx", MEDCOD.strip().split(";"), [["1", 0, "IDM", "", "", 0, 0]])
-    spooled = []
-    monkeypatch.setattr(openpyxl.worksheet._writer.WorksheetWriter, "cleanup", lambda sheet: spooled.append(sheet.out))
-    code_file(tmp_path / "in.xlsx", tmp_path / "MedCod.xlsx")
-    assert [".icdseq-" in path for path in spooled] == [True]
-
-
-def test_the_review_table_of_another_output_is_kept(source, tmp_path):
-    review = code_file(source, tmp_path / "MedCod.csv").files[1]
-    before = review.stat().st_mtime_ns, review.read_bytes()
-    with pytest.raises(IcdseqError, match=r"MedCod\.review\.csv: belongs to another output"):
-        code_file(source, tmp_path / "MedCod.xlsx")
-    assert (review.stat().st_mtime_ns, review.read_bytes()) == before

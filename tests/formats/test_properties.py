@@ -118,4 +118,8 @@ def test_exchange_formats_keep_any_text_exactly(tmp_path, format):
     rows = ([number, 2012, 1, 70, 1, 1, text, 1, 1] for number, text in enumerate(texts))
     write_table(tmp_path / "in.jsonl", ALIGNED.split(";")[:9], rows)
     code_file(tmp_path / "in.jsonl", tmp_path / "out.csv", code, format=format)
-    assert fields(read_run(tmp_path / "out.csv"), "text") == texts
+    found = fields(read_run(tmp_path / "out.csv"), "text")
+    if format == "iris":  # Only a space is added, against formulas.
+        assert not any(text.startswith(tuple("=+@")) for text in found)
+        found = [new if new == old else new.removeprefix(" ") for new, old in zip(found, texts, strict=True)]
+    assert found == texts

@@ -162,9 +162,8 @@ def test_the_codes_of_a_column_called_2(tmp_path):
 
 
 @pytest.mark.parametrize("header", ["Ia,Ib,IIa,IIb", "cause 1a,cause 1b,cause 2a,cause 2b", "Ia,Ib,II,II_2"])
-def test_part_ii_in_pieces_is_not_passed_over(tmp_path, header):
-    with pytest.raises(IcdseqError, match="Part II"):
-        read(tmp_path, f"{header}\nchoc,IDM,HTA,tabac\n")
+def test_part_ii_in_pieces_is_joined(tmp_path, header):
+    assert fields(read(tmp_path, f"{header}\nchoc,IDM,HTA,tabac\n"), "number text")[2:] == [(6, "HTA; tabac")]
 
 
 def test_a_title_may_read_like_a_column_name(tmp_path):
@@ -239,7 +238,7 @@ def test_a_run_takes_the_last_predictions_and_needs_no_text(tmp_path):
         ("Secret name;F;secret cause;other\nSecret;M;IDM;HTA\n", "no header row"),
         ("secret,age,sex\n", "no text column"),
         ("1,secret cause\n2,other\n", "no header row"),
-        ("cause,diagnosis\nsecret,b\n", "'cause' and 'diagnosis' could each be the text column"),
+        ("cause,diagnosis\nsecret,other\n", "'cause' and 'diagnosis' could each be the text column"),
         ("text,codes\nIDM,I219\nIDM,secret\n", "row 3: malformed ICD-10 code"),
         ("text,codes\nsecret, HTA,I10\n", "row 2: 3 cell"),
         ("id,text,codes\n1,a,I10\n2,secr", "row 3: 2 cell.*cut short"),
@@ -250,7 +249,11 @@ def test_a_run_takes_the_last_predictions_and_needs_no_text(tmp_path):
         ("text,spans\nsecret,I10:0-9\n", "row 2: a span"),
         ("text\narrêt\n".encode() + "secret é\n".encode("cp1252"), "row 3: not valid utf-8"),
         (b"\x1f\x8b\x08\x00\x00", "gzip file that is damaged"),
-        (b"\x89PNG\x00\x00", "binary"),
+        (b"\x7fELF\x00\x00", "binary"),
+        (b"\x89PNG\x00\x00", "a picture"),
+        (b"\xff\xd8\xff\xe0", "a picture"),
+        (b"{\\rtf1 secret}", "a word-processor file"),
+        ("id,text,comment\n1,secret, HTA,\n", "row 2: 4 cell"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "workbook with no password"),
         (b"PK\x03\x04secret", "not an xlsx, xls or ods workbook"),
         (b"PAR1\x15secret", "not a Parquet file"),

@@ -112,15 +112,13 @@ def test_a_line_that_is_not_coded_keeps_its_certificate_in_review(selector, tmp_
         ("id,codes\n1,I10\n", None, "no line column"),
         ("line,codes\n1,I10\n", None, "no certificate column"),
         ("id,Ia,Ib,codes\n1,secret,b,I10\n", None, "no codes_Ia column"),
-        ("id,line,codes\n1,1,J189\n,2,C349\n", None, "row 3: the certificate or the line number is missing"),
+        ("id,line,codes\n1,1,J189\n1,6,I10\n,2,C349\n", None, "row 4: the certificate or the line number is missing"),
         ("id,line,codes\n1,1,J189\nNA,2,C349\n", None, "row 3: give the certificate's key"),
         ("id,year,line,codes\n1,2020,1,J189\n1,,2,C349\n", None, "row 3: give the certificate's key, and its year"),
         ("id,line,codes\n1,7,I10\n", None, "row 2: selection needs a certificate and a line of 1 to 6"),
         ("id,line,lang,codes\n1,1,fr,I10\n1,1,it,I64\n", None, "row 3: duplicate key"),
-        ("codes_Ia,codes_IIa,codes_IIb\nJ189,I10,C349\n", None, "'codes_IIa' looks like a piece"),
-        ("codes_Ia,codes_Ia_2\nJ189,C349\n", None, "'codes_Ia_2' looks like a piece"),
-        ("codes_Ia,manner\nT71,secret\n", None, "row 2: the manner is not one of"),
-        ("codes_Ia,manner\nT71,2\n", None, "row 2: the manner is not one of"),
+        ("codes_Ia,manner\nT71,suicide\nT71,secret\n", None, "row 3: the manner is not one of"),
+        ("codes_Ia,manner\nT71,2\n", None, "'manner' holds values that cannot be read"),
         (f"{CALCULEES}1;2012;5;1;;I10\n", None, "give --lang"),
         (f"{BRUTES}1;2012;1;secret;;\n", None, "has no codes"),
         (APART, "clef", "no place for the underlying cause"),
@@ -131,6 +129,12 @@ def test_what_cannot_be_selected_from_whole_is_refused(selector, tmp_path, conte
     with pytest.raises(IcdseqError, match=message) as caught:
         selector.select_file(save(tmp_path / "in.csv", content), tmp_path / "out.csv", format=format)
     assert "secret" not in str(caught.value) and [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_lines_codes_may_stand_in_several_columns_or_rows(tmp_path):
+    for content in "codes_Ia,codes_IIa,codes_IIb\nJ189,I10,C349\n", "Ia,II,II_2\nJ189,I10,C349\n":
+        assert codes_of(save(tmp_path / "in.csv", content)) == [[(1, ("J189",)), (6, ("I10", "C349"))]]
+    assert len(codes_of(save(tmp_path / "in.csv", "id,line,codes\n1,Ia,J189\n1,II,I10\n1,II,C349\n"))[0]) == 3
 
 
 def test_clef_files(selector, tmp_path):

@@ -212,7 +212,7 @@ def test_coding_again_keeps_the_batch_and_carries_over_what_still_holds(client):
 @pytest.mark.parametrize(
     ("name", "content", "roles", "first", "error"),
     [
-        ("a.csv", "n;sexe;cause\n1;F;œdème\n".encode("cp1252"), ["", "sex", "text"], ["1", "F", "œdème"], ""),
+        ("a.csv", "ref;sexe;cause\n1;F;œdème\n".encode("cp1252"), ["", "sex", "text"], ["1", "F", "œdème"], ""),
         ("a.csv", "sex,wording\n1,ictus\n", ["", ""], ["1", "ictus"], "a.csv: no text column"),
         ("a.txt", "ictus, diabete\n", ["text"], ["ictus, diabete"], ""),
         ("a.xlsx", "not a workbook", [], None, "a.xlsx: "),

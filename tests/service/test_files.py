@@ -142,7 +142,10 @@ def test_a_bad_file_fails_with_its_own_name_and_cause(client, name, content, bes
 
 def test_the_readers_notes_are_kept(client):
     batch = client.wait(client.start("March 2026\ncertificate,text\n1,ictus\n", "a.csv"))
-    assert batch["notes"] == ["a.csv: 1 row(s) above the header were taken as a title"]
+    assert batch["notes"] == [
+        "a.csv: read certificate=certificate, text=text",
+        "a.csv: 1 row(s) above the header were taken as a title",
+    ]
 
 
 @pytest.mark.parametrize("change", [lambda lines: lines[::-1], lambda lines: lines[:-1]])

@@ -163,6 +163,6 @@ def test_a_reference_needs_only_keys_and_causes_and_a_run_with_no_cause_scores_n
 
 def test_a_carried_official_cause_is_not_scored_as_a_prediction(in_process, tmp_path):
     (tmp_path / "in.csv").write_text("certificate,line,text,codes,underlying\n1,1,stroke,I64,I64\n")
-    in_process("code", "--lang", "en", "--input", "in.csv", "--output", "coded.csv")
+    (tmp_path / "coded.csv").write_text("certificate,line,text,codes,underlying,predicted\n1,1,stroke,I64,I64,I64\n")
     scores = json.loads(in_process("score", "in.csv", "coded.csv", "--json").out)
     assert scores["f1"] == 1 and "underlying" not in scores

@@ -6,12 +6,16 @@ import { field, fill, h, languageOptions, select } from "./common/dom.js";
 const LINES = ["Ia", "Ib", "Ic", "Id", "Ie", "II"];
 const ROLES = {
   "": "Not used",
+  ignore: "Diagnoses to leave out",
   text: "Text of a line",
   certificate: "Certificate’s id",
   line: "Line number",
   interval: "Interval",
   sex: "Sex",
   age: "Age",
+  age_unit: "Unit of the age",
+  birth_date: "Date of birth",
+  death_date: "Date of death",
   manner: "Manner of death",
   pregnancy: "Pregnancy",
   injury: "How the injury occurred",
@@ -21,12 +25,16 @@ const ROLES = {
   ...Object.fromEntries(LINES.map((line) => [line, `Text of ${line}`])),
   ...Object.fromEntries(LINES.map((line) => [`interval_${line}`, `Interval of ${line}`])),
 };
+const SHARED_ROLES = ["ignore", "II"];
 const UNSTATED = "-";
 
 const inTermsOfTheForm = (message) =>
   message
     .replace(/--column sheet=NAME/g, "the sheet’s field")
     .replace(/--column \w+=NAME/g, "the menu above a column")
+    .replace(/--column (\w+)=(?:'([^']*)'|([^\s;']*[^\s,;']))/g, (_, role, quoted, bare) => {
+      return `“${quoted ?? bare}” as “${ROLES[role] ?? role}”`;
+    })
     .replace(/--column \w+=/g, "that column the role “Not used”")
     .replace(/--encoding/g, "the encoding")
     .replace(/--lang( [A-Z]+\b)?/g, "the language");
@@ -56,11 +64,14 @@ export async function showSetup(container, batch, service, signal, start) {
     columns: { ...named, ...(sheet.value.trim() && { sheet: sheet.value.trim() }) },
   });
   const roleOf = (column) => preview.roles[column] || Object.keys(named).find((role) => isNamed(role, column)) || "";
-  const isNamed = (role, column) => named[role] && named[role] === preview.header[column];
+  const isNamed = (role, column) =>
+    named[role] && (named[role] === preview.header[column] || named[role].split(",").includes(`#${column + 1}`));
 
   function assign(column, role) {
-    if (roleOf(column)) named[roleOf(column)] = "";
-    if (role) named[role] = preview.header[column];
+    const others = (role) => [...preview.header.keys()].filter((at) => at !== column && roleOf(at) === role);
+    const names = (all) => (all.length === 1 ? preview.header[all[0]] : all.map((at) => `#${at + 1}`).join(","));
+    if (roleOf(column)) named[roleOf(column)] = names(others(roleOf(column)));
+    if (role) named[role] = names([...(SHARED_ROLES.includes(role) ? others(role) : []), column]);
   }
 
   function heading(name, column) {

@@ -25,7 +25,8 @@ def preview(path: Path, options: formats.ReadOptions) -> Preview:
     has_columns, has_certificates, roles, notes, error = bool(header), False, dict[int, str](), [], ""
     try:
         with formats.open_input(path, options) as source:
-            has_certificates, roles = source.has_certificates, {at: role for role, at in source.columns.items()}
+            has_certificates = source.has_certificates
+            roles = {at: role.partition("+")[0] for role, at in source.columns.items()}
             first = lines_of(islice(source.certificates, _ROWS))[:_ROWS]
             notes = source.notes
         if not has_columns:

@@ -7,11 +7,12 @@ from itertools import batched, groupby
 from operator import itemgetter
 from typing import Any, BinaryIO
 
+from icdseq.corpora.formats.gathering import FRENCH_PART_II
 from icdseq.corpora.formats.source import Source, duplicate_key, merged
 from icdseq.corpora.formats.tables.cells import as_text, read_line_number, read_optional
 from icdseq.corpora.formats.tables.columns import column_named
 from icdseq.corpora.formats.tables.delimited import join_row
-from icdseq.corpora.records import Certificate, CodedCertificate, Line
+from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, language
 from icdseq.corpora.text import plain
 
 _RAW_HEADER = "DocID;YearCoded;LineID;Rank;StandardText;ICD10"
@@ -79,6 +80,21 @@ def join_pair(texts: Iterable[Certificate], codes: Iterable[Certificate]) -> Ite
             lines.sort(key=lambda line: line.number or 0)
         yield Certificate(lines, *certificate[1:-1])
     yield from coded.values()
+
+
+def with_french_part_ii(certificate: Certificate) -> Certificate:
+    """Make one Part II of a French certificate's lines 5 and 6: the text is on line 5, and the codes on either."""
+    parts = [line for line in certificate.lines if line.number in (FRENCH_PART_II, PART_II)]
+    if not parts or language(parts[0].lang) != "fr":
+        return certificate
+    coded = [line for line in parts if line.codes]
+    whole = parts[0]._replace(
+        text="; ".join(line.text for line in parts if line.text),
+        codes=tuple(code for line in coded for code in line.codes or ()) or parts[0].codes,
+        standard=tuple(text for line in coded for text in line.standard) if all(c.standard for c in coded) else (),
+        number=PART_II,
+    )
+    return certificate._replace(lines=[*(line for line in certificate.lines if line not in parts), whole])
 
 
 def write_submission(file: BinaryIO, source: Source, coded: Iterable[CodedCertificate]) -> None:

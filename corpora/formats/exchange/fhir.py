@@ -1,30 +1,31 @@
-"""HL7 FHIR, by the Vital Records Death Reporting (VRDR) guide: read its bundles, and write coded-content ones."""
+"""HL7 FHIR, by the Vital Records Death Reporting (VRDR) guide: read its bundles and messages."""
 
-import json
-import uuid
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
-from itertools import chain, count, islice
-from typing import Any, BinaryIO, NamedTuple
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, NamedTuple
 
 from icdseq.corpora.errors import IcdseqError, row_error
-from icdseq.corpora.formats.exchange.review import Review
-from icdseq.corpora.formats.source import Source, line_place, record_source
+from icdseq.corpora.formats.source import Source, record_source
 from icdseq.corpora.formats.tables import cells
 from icdseq.corpora.formats.tables.cells import as_text
-from icdseq.corpora.icd import dotted, is_external_cause, parse_code
-from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line, Manner
+from icdseq.corpora.formats.tables.json_lines import Values
+from icdseq.corpora.icd import parse_code
+from icdseq.corpora.records import PART_II, Certificate, Line, Manner
 
 # LOINC codes
-_PART_I, _PART_II, _INTERVAL, _ENTITY_AXIS, _AGES = "69453-9", "69441-4", "69440-6", "80356-9", ("39016-1", "30525-0")
-_MANNER, _PREGNANCY, _INJURY, _MANUAL_CAUSE, _AUTOMATED_CAUSE = "69449-7", "69442-2", "11374-6", "80359-3", "80358-5"
-_RECORD_AXIS = "80357-7"
-_CAUSES = {_MANUAL_CAUSE: "manual-underlying", _AUTOMATED_CAUSE: "automated-underlying", _RECORD_AXIS: "record-axis"}
+CAUSE_LINE, OTHER_CONDITIONS, INTERVAL = "69453-9", "69441-4", "69440-6"
+ENTITY_AXIS, RECORD_AXIS, MANUAL_CAUSE, AUTOMATED_CAUSE = "80356-9", "80357-7", "80359-3", "80358-5"
+_MANNER, _PREGNANCY, _INJURY, _AGES = "69449-7", "69442-2", "11374-6", ("39016-1", "30525-0")
 _MANNERS = dict(zip(("38605008", "7878000", "44301001", "27935005", "65037004"), Manner, strict=False))  # SNOMED CT
 _UNKNOWN = {"", "u", "unk", "unknown", "asku", "nask", "185973002"}  # The last is "pending investigation".
-_ICD_10, _VRDR = "http://hl7.org/fhir/sid/icd-10", "http://hl7.org/fhir/us/vrdr"
+_WITHDRAWN = ("entered-in-error", "cancelled")
+ICD_10 = "http://hl7.org/fhir/sid/icd-10"
+COLLECTION_START = b'{"resourceType": "Bundle", "type": "collection", "entry": ['
+"""The first line of icdseq's own collections. They have an entry a line, and so can be read at any size."""
 
 Json = dict[str, Any]
 Observations = defaultdict[str, list[Json]]
@@ -35,29 +36,52 @@ class Document(NamedTuple):
     """A certificate's original: what the coded-content bundle takes over from it."""
 
     identifier: Json
-    entity_axis: dict[int, list[Json]]
-    """The observations that already code each line, in order."""
-    causes: list[tuple[str, Json]]
-    """The underlying causes and the record axis that are there, each with its LOINC code."""
+    entity_axis: list[tuple[Json, Any]]
+    """The value and the components of each observation that is there."""
+    causes: list[tuple[str, Json, Any]]
+    """Likewise the underlying causes and the record axis, each after its LOINC code."""
 
 
-def read_fhir(name: str, values: Iterable[tuple[int, Any]], lang: str | None) -> Source:
-    """The certificates in JSON values. A line's `row` is its certificate's place in the file."""
-    places, remarks = count(1), Counter[str]()
+class _Found(NamedTuple):
+    """A certificate's bundle or, with no bundle, a message that voids it."""
+
+    key: str
+    bundle: Json | None
+    precedence: tuple[bool, str]
+    """An update or a void goes before a submission, and a later one before an earlier one."""
+
+
+def read_fhir(name: str, values: Values, again: Callable[[], Values] | None, lang: str | None) -> Source:
+    """The certificates in JSON values. A line's `row` is its certificate's place in the file.
+
+    A file of messages must be given `again`: it is first read for the messages that later ones supersede.
+    """
+    remarks = Counter[str]()
 
     def certificates() -> Iterator[Certificate]:
-        for row, value in values:
-            if _object(value).get("resourceType") != "Bundle":
-                raise row_error(name, row, "not a FHIR Bundle")
-            if not (documents := list(_documents(value))):
-                raise row_error(name, row, "the bundle holds no death certificate")
-            for document, place in zip(documents, places, strict=False):
+        last: dict[str, tuple[tuple[bool, str], int]] = {}
+        for place, each in enumerate(_all_found(name, values) if again else (), 1):
+            if each.key and each.precedence[0]:
+                last[each.key] = max(last.get(each.key, (each.precedence, place)), (each.precedence, place))
+        for place, (key, bundle, _) in enumerate(_all_found(name, again() if again else values), 1):
+            if bundle and key in last and last[key][1] != place:
+                remarks["certificate(s) were passed over, because another message updates or voids them"] += 1
+            elif bundle:
                 try:
-                    yield _certificate(*document, lang, place, remarks)
+                    yield _certificate(bundle, key or f"#{place}", lang, place, remarks)
                 except IcdseqError as error:
                     raise IcdseqError(f"{name}, certificate {place}: {error}") from None
 
     return record_source(name, "fhir", certificates(), remarks)
+
+
+def _all_found(name: str, values: Values) -> Iterator[_Found]:
+    for row, value in values:
+        if _object(value).get("resourceType") != "Bundle":
+            raise row_error(name, row, "not a FHIR Bundle")
+        if not (found := list(_found_in(value, (False, "")))) and not _resources(value, "MessageHeader"):
+            raise row_error(name, row, "the bundle holds no death certificate")
+        yield from found
 
 
 def _object(value: Any) -> Json:
@@ -73,36 +97,70 @@ def _codes(concept: Any) -> list[str]:
     return [as_text(coding.get("code")) for coding in _objects(_object(concept).get("coding"))]
 
 
-def _documents(bundle: Json) -> Iterator[tuple[Json, Observations, list[Json]]]:
-    """The bundles that are certificates, however they are wrapped, each with its observations and patients."""
-    resources = [_object(entry.get("resource")) for entry in _objects(bundle.get("entry"))]
+def _resources(bundle: Json, kind: str) -> list[Json]:
+    resources = (_object(entry.get("resource")) for entry in _objects(bundle.get("entry")))
+    return [resource for resource in resources if resource.get("resourceType") == kind]
+
+
+def _found_in(bundle: Json, precedence: tuple[bool, str]) -> Iterator[_Found]:
+    """The bundles that are certificates, however they are wrapped, and the voids among them."""
+    for event in (as_text(header.get("eventUri")) for header in _resources(bundle, "MessageHeader")):
+        precedence = event.endswith(("_update", "_void")), _in_utc(as_text(bundle.get("timestamp")))
+        if event.endswith("_void"):
+            yield from (_Found(key, None, precedence) for key in _voided_keys(bundle))
+            return
+    codes = (code for each in _resources(bundle, "Observation") for code in _codes(each.get("code")))
+    is_coded = re.search("coded-(content-)?bundle", as_text(_object(bundle.get("meta")).get("profile")))
+    if (
+        is_coded
+        or bundle.get("type") == "document"
+        or not {CAUSE_LINE, OTHER_CONDITIONS, ENTITY_AXIS}.isdisjoint(codes)
+    ):
+        key = cells.normalised(as_text(_object(bundle.get("identifier")).get("value"))) or as_text(bundle.get("id"))
+        yield _Found(key, bundle, precedence)
+    for inner in _resources(bundle, "Bundle"):
+        yield from _found_in(inner, precedence)
+
+
+def _in_utc(instant: str) -> str:
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(instant).astimezone(UTC).isoformat(timespec="microseconds")
+    return ""
+
+
+def _voided_keys(message: Json) -> list[str]:
+    """A void names its year, state and number, and may cover a block of numbers."""
+    parameters = (each for found in _resources(message, "Parameters") for each in _objects(found.get("parameter")))
+    given = {as_text(each.get("name")): as_text(_value(each)) for each in parameters}
+    first, size = (
+        int(n) if re.fullmatch(r"\d{1,6}", n := given.get(name, "")) else 0 for name in ("cert_no", "block_count")
+    )
+    start = given.get("death_year", "") + given.get("jurisdiction_id", "")
+    return [f"{start}{number:06}" for number in range(first, first + max(size, 1))]
+
+
+def _certificate(bundle: Json, key: str, lang: str | None, place: int, remarks: Counter[str]) -> Certificate:
     found: Observations = defaultdict(list)
-    for resource in resources:
-        for code in set(_codes(resource.get("code"))) if resource.get("resourceType") == "Observation" else ():
-            found[code].append(resource)
-    is_coded = "coded-bundle" in as_text(_object(bundle.get("meta")).get("profile"))
-    if found.keys() & {_PART_I, _PART_II, _ENTITY_AXIS} or bundle.get("type") == "document" or is_coded:
-        yield bundle, found, [resource for resource in resources if resource.get("resourceType") == "Patient"]
-    for resource in resources:
-        if resource.get("resourceType") == "Bundle":
-            yield from _documents(resource)
-
-
-def _certificate(
-    bundle: Json, found: Observations, patients: list[Json], lang: str | None, place: int, remarks: Counter[str]
-) -> Certificate:
-    subjects = (as_text(_object(each.get("subject")).get("reference")) for each in found[_PART_I] + found[_PART_II])
+    is_withdrawn = any(each.get("status") in _WITHDRAWN for each in _resources(bundle, "Composition"))
+    for observation in _resources(bundle, "Observation"):
+        if is_withdrawn or observation.get("status") in _WITHDRAWN:
+            remarks["withdrawn observation(s) were passed over"] += 1
+        else:
+            for code in set(_codes(observation.get("code"))):
+                found[code].append(observation)
+    patients = _resources(bundle, "Patient")
+    subjects = (
+        as_text(_object(each.get("subject")).get("reference")) for each in found[CAUSE_LINE] + found[OTHER_CONDITIONS]
+    )
     if len(patients) > 1 and len(set(subjects) - {""}) > 1:
         raise IcdseqError("the bundle holds the causes of several people; give each a bundle")
     axis: dict[int, list[Json]] = {}
-    for observation in sorted(found[_ENTITY_AXIS], key=lambda each: _number(each, "position") or 0):
+    for observation in sorted(found[ENTITY_AXIS], key=lambda each: _number(each, "position") or 0):
         number = _number(observation, "lineNumber")
         if number is None or not 1 <= number <= PART_II or not _icd_codes(observation):
             raise IcdseqError(f"an entity-axis observation needs an ICD-10 code and a lineNumber of 1 to {PART_II}")
         axis.setdefault(number, []).append(observation)
-    written = _part_i(found[_PART_I]) | {PART_II: found[_PART_II]}
-    identifier = _object(bundle.get("identifier"))
-    key = cells.normalised(as_text(identifier.get("value"))) or as_text(bundle.get("id")) or f"#{place}"
+    written = _part_i(found[CAUSE_LINE]) | {PART_II: found[OTHER_CONDITIONS]}
     sex, age, manner = _sex_age_manner(patients[0] if patients else {}, found, remarks)
     lines = []
     for number in sorted(written.keys() | axis.keys()):
@@ -112,14 +170,18 @@ def _certificate(
         coded = axis.get(number) or (parts if all(map(_icd_codes, parts)) else [])
         codes = tuple(code for observation in coded for code in _icd_codes(observation))
         if text or codes:
-            interval = _words(_component(parts[0], _INTERVAL)) if parts else ""
+            interval = _words(_component(parts[0], INTERVAL)) if parts else ""
             lines.append(Line(text, codes or None, key, number, lang, sex, age, row=place, interval=interval))
     pregnancy = _coded_as(found[_PREGNANCY], cells.US_PREGNANCIES)
     injury, cause = "; ".join(filter(None, (_words(_value(each)) for each in found[_INJURY]))), ""
     with suppress(IcdseqError):
-        cause = next((code for each in found[_MANUAL_CAUSE] + found[_AUTOMATED_CAUSE] for code in _icd_codes(each)), "")
-    causes = [(loinc, each) for loinc in _CAUSES for each in found[loinc] if _codes(_value(each))]
-    document = Document(identifier or {"value": key}, axis, causes)
+        cause = next((code for each in found[MANUAL_CAUSE] + found[AUTOMATED_CAUSE] for code in _icd_codes(each)), "")
+    kept = ((loinc, each) for loinc in (MANUAL_CAUSE, AUTOMATED_CAUSE, RECORD_AXIS) for each in found[loinc])
+    document = Document(
+        _object(bundle.get("identifier")) or {"value": key},
+        [(_value(each), each["component"]) for number in sorted(axis) for each in axis[number]],
+        [(loinc, _value(each), each.get("component")) for loinc, each in kept if _codes(_value(each))],
+    )
     return Certificate(lines, key, sex, age, manner, pregnancy, injury, cause, original=document)
 
 
@@ -174,7 +236,7 @@ def _coded_as[T](observations: list[Json], meanings: dict[str, T]) -> T | None:
 
 def _icd_codes(observation: Json) -> list[str]:
     codings = _objects(_object(observation.get("valueCodeableConcept")).get("coding"))
-    return [parse_code(as_text(c["code"])) for c in codings if c.get("code") and c.get("system", _ICD_10) == _ICD_10]
+    return [parse_code(as_text(c["code"])) for c in codings if c.get("code") and c.get("system", ICD_10) == ICD_10]
 
 
 def _sex_age_manner(
@@ -203,116 +265,3 @@ def _sex_age_manner(
 
 def _code_or_words(value: Any) -> str:
     return next(iter(_codes(value)), "") or _words(value)
-
-
-def write_fhir(
-    file: BinaryIO, source: Source, coded: Iterable[CodedCertificate], review: Review, by_line: bool
-) -> None:
-    """One certificate gives its bundle, and several a collection of bundles or, `by_line`, a bundle a line."""
-    bundles = _bundles(source, coded, review)
-    first = list(islice(bundles, 2))
-    if by_line or len(first) == 1:
-        for bundle in chain(first, bundles):
-            file.write(f"{json.dumps(bundle, ensure_ascii=False, indent=None if by_line else 2)}\n".encode())
-        return
-    file.write(b'{"resourceType": "Bundle", "type": "collection"')
-    for place, bundle in enumerate(chain(first, bundles)):
-        file.write(b",\n" if place else b', "entry": [\n')
-        file.write(json.dumps(_entry(bundle), ensure_ascii=False, check_circular=False).encode())
-    file.write(b"\n]}\n" if first else b"}\n")
-
-
-def _bundles(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[Json]:
-    """A bundle for each certificate, with its lines, their codes and its causes, and no patient."""
-    for each in _joined(coded):
-        certificate, document = each.certificate, each.certificate.original
-        if source.layout != "fhir":
-            if not certificate.lines and not (certificate.key and each.selection):
-                continue
-            document = Document({"value": certificate.key}, {}, [])
-        resources = []
-        for line in certificate.lines:
-            if (number := line_place(source.name, line, "FHIR")) == PART_II and line.text:
-                resources.append(_observation("cause-of-death-part2", _PART_II, {"text": line.text}, []))
-            elif line.text:
-                components = _components(lineNumber=number)
-                resources.append(_observation("cause-of-death-part1", _PART_I, {"text": line.text}, components))
-        has_cause = bool(document.causes or certificate.underlying)
-        entity_axis, cause, record_axis = review.axes(each, bool(document.entity_axis), has_cause)
-        for kept in chain.from_iterable(document.entity_axis.values()):
-            resources.append(_coded(_ENTITY_AXIS, kept["valueCodeableConcept"], kept["component"]))
-        for number, position, code in entity_axis:
-            components = _components(lineNumber=number, position=position, eCodeIndicator=is_external_cause(code))
-            resources.append(_coded(_ENTITY_AXIS, _icd(code), components))
-        resources += [_coded(loinc, _value(kept), kept.get("component")) for loinc, kept in document.causes]
-        if certificate.underlying and not document.causes:
-            resources.append(_coded(_MANUAL_CAUSE, _icd(certificate.underlying), []))
-        resources += [_coded(_AUTOMATED_CAUSE, _icd(cause), [])] if cause else []
-        resources += [_coded(_RECORD_AXIS, _icd(c), _components(position=at)) for at, c in enumerate(record_axis, 1)]
-        key = json.dumps(document.identifier, sort_keys=True)
-        entries = [_entry({**resource, "id": _id(f"{key}/{place}")}) for place, resource in enumerate(resources)]
-        head = {"resourceType": "Bundle", "id": _id(key), "meta": _profile("cause-of-death-coded-bundle")}
-        yield head | {"identifier": document.identifier, "type": "collection"} | ({"entry": entries} if entries else {})
-
-
-def _joined(coded: Iterable[CodedCertificate]) -> Iterator[CodedCertificate]:
-    """Each certificate once. One whose rows are scattered waits for the last of them."""
-    waiting: dict[str, list[CodedCertificate]] = {}
-    for each in coded:
-        if (whole := each.certificate.whole) is None:
-            yield each
-            continue
-        pieces = waiting.setdefault(whole.key, [])
-        pieces.append(each)
-        if _last_row(each.certificate) == _last_row(whole):
-            yield CodedCertificate(whole, [a for piece in waiting.pop(whole.key) for a in piece.lines], each.selection)
-
-
-def _last_row(certificate: Certificate) -> int:
-    return max((line.row for line in certificate.lines), default=0)
-
-
-def _coded(loinc: str, value: Json, components: Any) -> Json:
-    profile = "entity-axis" if loinc == _ENTITY_AXIS else _CAUSES[loinc]
-    return _observation(f"{profile}-cause-of-death", loinc, value, components)
-
-
-def _icd(code: str) -> Json:
-    return _concept(_ICD_10, dotted(code))
-
-
-def _id(name: str) -> str:
-    """Derived from the certificate's identifier, so that the same input gives the same output."""
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
-
-
-def _entry(resource: Json) -> Json:
-    return {"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource}
-
-
-@cache
-def _profile(name: str) -> Json:
-    return {"profile": [f"{_VRDR}/StructureDefinition/vrdr-{name}"]}
-
-
-@cache
-def _concept(system: str, code: str) -> Json:
-    return {"coding": [{"system": system, "code": code}]}
-
-
-@cache
-def _components(**values: int) -> list[Json]:
-    system, kinds = f"{_VRDR}/CodeSystem/vrdr-component-cs", {bool: "valueBoolean", int: "valueInteger"}
-    return [{"code": _concept(system, name), kinds[type(value)]: value} for name, value in values.items() if value]
-
-
-def _observation(profile: str, loinc: str, value: Json, components: list[Json]) -> Json:
-    return {
-        "resourceType": "Observation",
-        "meta": _profile(profile),
-        "status": "final",
-        "code": _concept("http://loinc.org", loinc),
-        "subject": {"display": "Decedent"},
-        "valueCodeableConcept": value,
-        **({"component": components} if components else {}),
-    }

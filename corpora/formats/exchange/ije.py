@@ -16,7 +16,7 @@ from icdseq.corpora.records import PART_II, Certificate, CodedCertificate, Line,
 
 _LENGTH, _SLOT, _CODE_WIDTH = 5000, 8, 5
 # Where the fields stand, counted from 0.
-_KEY, _VOID, _AGE = slice(0, 12), slice(12, 13), slice(200, 203)
+_KEY, _VOID, _ALIAS, _AGE = slice(0, 12), slice(12, 13), slice(137, 138), slice(200, 203)
 _SEX, _AGE_UNIT, _MANNER, _PREGNANCY = 188, 199, 700, 978
 _MANUAL_CAUSE, _AUTOMATED_CAUSE, _AXIS, _INJURY = slice(704, 709), slice(709, 714), slice(714, 874), slice(2158, 2408)
 _RECORD_AXIS = slice(875, 975)
@@ -33,7 +33,7 @@ def looks_like_ije(line: str) -> bool:
 
 
 def read_ije(text: Text, lines: Iterator[str], lang: str | None) -> Source:
-    """A certificate's original is its record as written. A void or empty record is a certificate with no key."""
+    """A certificate's original is its record as written. A void, alias or empty record has no key."""
     remarks = Counter[str]()
 
     def certificates() -> Iterator[Certificate]:
@@ -42,7 +42,7 @@ def read_ije(text: Text, lines: Iterator[str], lang: str | None) -> Source:
                 certificate = _certificate(written, lang, row)
             except IcdseqError as error:
                 raise row_error(text.name, row, error) from None
-            remarks["void record(s) were passed over"] += written[_VOID] == "1"
+            remarks["void or alias record(s) were passed over"] += bool(_START.match(written)) and not certificate.key
             yield certificate
 
     source = record_source(text.name, "ije", certificates(), remarks)
@@ -63,7 +63,7 @@ def _certificate(written: str, lang: str | None, row: int) -> Certificate:
     is_record = _START.match(record)
     if not is_record and record.strip(" \x1a"):
         raise IcdseqError("not an IJE record, which starts with a year, a state and a certificate number")
-    if not is_record or record[_VOID] == "1":
+    if not is_record or "1" in (record[_VOID], record[_ALIAS]):
         return Certificate(original=written)
     # Trailing blanks may be trimmed, but a file that stops inside its cause lines has lost text.
     if len(record) < (_TEXTS[1].start if written.endswith(("\n", "\r")) else _TEXTS[PART_II].stop):

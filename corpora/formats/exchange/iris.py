@@ -7,14 +7,14 @@ from typing import Any, BinaryIO
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.exchange.review import Review
-from icdseq.corpora.formats.source import Source, Table, line_place
-from icdseq.corpora.formats.tables.blocks import blocks, ident_roles
+from icdseq.corpora.formats.source import Source, Table, joined, line_place
+from icdseq.corpora.formats.tables import sheet_xml
+from icdseq.corpora.formats.tables.blocks import Ident, blocks, ident_roles
 from icdseq.corpora.formats.tables.cells import as_text, read_optional
 from icdseq.corpora.formats.tables.columns import column_named
-from icdseq.corpora.formats.tables.delimited import join_row
+from icdseq.corpora.formats.tables.delimited import is_formula, join_row
 from icdseq.corpora.formats.tables.results import DELIMITERS, write_rows
-from icdseq.corpora.formats.tables.workbook import rewrite_workbook
-from icdseq.corpora.records import CodedCertificate
+from icdseq.corpora.records import CodedCertificate, CodedLine, Line
 
 _MEDCOD = ["CertificateKey", "LineNb", "TextLine", "CodeLine", "IntervalLine", "CodeOnly"]
 
@@ -32,10 +32,14 @@ def write_medcod(
     header, join = list(source.header), source.options.code_separator.join
     codes_at = source.columns["codes"] if "codes" in source.columns else _column(header, "CodeLine")
     only_at = _column(header, "CodeOnly")
+
+    def change(line: Line, cells: list[Any], answer: CodedLine) -> Change:
+        if line.codes is None and codes_at < len(cells) and read_optional(as_text(cells[codes_at])):
+            line = line._replace(codes=())  # What cannot be parsed is Iris's to read.
+        return line.row, cells, {codes_at: join(answer.codes), only_at: 1} if review.accepts(line, answer) else {}
+
     changes = (
-        (line.row, cells, {codes_at: join(answer.codes), only_at: 1} if review.accepts(line, answer) else {})
-        for certificate, answers, _ in coded
-        for line, cells, answer in zip(certificate.lines, certificate.original, answers, strict=True)
+        change(*each) for own, answers, _ in coded for each in zip(own.lines, own.original, answers, strict=True)
     )
     _write_changed(file, container, source.table, header, changes)
 
@@ -56,10 +60,14 @@ def write_ident(
     present = [at for at in (cause_at, injury_at) if at < len(table.header)]
     filled = {(key, at) for key, (_, cells) in rows for at in present if read_optional(as_text(cells[at]))}
     new: dict[str, dict[int, object]] = {key: {} for key in keys}
+    own_keys = Ident({key: key for key in keys})
     for certificate, _, selection in coded:
         if selection and source.is_distinct(certificate):
-            key, values = certificate.key, {cause_at: selection.cause, injury_at: selection.main_injury}
-            obstacle = "" if key in new else "the Ident table has no row for it"
+            key, values = (
+                own_keys.find(certificate.key) or "",
+                {cause_at: selection.cause, injury_at: selection.main_injury},
+            )
+            obstacle = "" if key else "the Ident table has no row for it"
             if review.accepts_cause(certificate.whole or certificate, selection, (key, cause_at) in filled, obstacle):
                 new[key] = {at: code for at, code in values.items() if code and (key, at) not in filled}
     _write_changed(file, container, table, header, ((*row, new[key]) for key, row in rows))
@@ -73,19 +81,27 @@ def _column(header: list[str], name: str) -> int:
 
 
 def _new_rows(source: Source, coded: Iterable[CodedCertificate], review: Review) -> Iterator[list[object]]:
-    for certificate, answers, _ in coded:
+    """Iris has one row a line, so Part II's rows are joined, and coded only if all of them are."""
+    for certificate, answers, _ in joined(coded):
+        parts: dict[int, list[tuple[Line, CodedLine]]] = {}
         for line, answer in zip(certificate.lines, answers, strict=True):
-            number = line_place(source.name, line, "Iris")
-            codes = answer.codes if review.accepts(line, answer) else line.codes or ()
-            code_line = source.options.code_separator.join(codes)
-            yield [line.certificate, number - 1, line.text, code_line, "", int(bool(codes))]
+            parts.setdefault(line_place(source.name, line, "Iris"), []).append((line, answer))
+        for number, pairs in parts.items():
+            is_final = not any(answer.doubts and line.codes is None and line.text.strip() for line, answer in pairs)
+            obstacle = "" if is_final else "another part of the line needs review"
+            found = [
+                answer.codes if review.accepts(line, answer, obstacle) else line.codes or () for line, answer in pairs
+            ]
+            codes = source.options.code_separator.join(chain(*found))
+            text = "; ".join(line.text for line, _ in pairs if line.text)
+            yield [certificate.key, number - 1, text, codes, pairs[0][0].interval, int(bool(codes) and is_final)]
 
 
 def _write_changed(file: BinaryIO, container: str, table: Table, header: list[str], changes: Iterable[Change]) -> None:
     added = dict(enumerate(header[len(table.header) :], len(table.header)))
     if container == table.format and table.sheet:
         rows = chain([(table.sheet[2], table.header, added)], changes)
-        rewrite_workbook(file, table, {(row, at + 1): value for row, _, new in rows for at, value in new.items()})
+        sheet_xml.rewrite(file, *table.sheet[:2], {row: new for row, _, new in rows if new})
     elif container == table.format and table.delimiter:
         _rewrite_delimited(file, table, list(added.values()), changes)
     else:
@@ -94,10 +110,12 @@ def _write_changed(file: BinaryIO, container: str, table: Table, header: list[st
 
 
 def _write_exactly(file: BinaryIO, container: str, header: list[str], rows: Iterable[list[Any]]) -> None:
-    """Iris must get the text exactly, so a CSV file has no apostrophes against formulas."""
+    """In CSV, a space keeps a spreadsheet from running a text as a formula. Iris would read an apostrophe as text."""
     if container in DELIMITERS:
         delimiter = "\t" if container == "tsv" else ";"
-        file.writelines(f"{join_row(map(as_text, cells), delimiter)}\r\n".encode() for cells in chain([header], rows))
+        for cells in chain([header], rows):
+            texts = (f" {text}" if text[:1] != " " and is_formula(text) else text for text in map(as_text, cells))
+            file.write(f"{join_row(texts, delimiter)}\r\n".encode())
     else:
         write_rows(file, container, header, rows, {})
 

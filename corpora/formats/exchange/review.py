@@ -34,9 +34,9 @@ class Review:
             header = [*LINE_HEADER, *RESULT, *(CAUSE_RESULT if of_causes else ())] if of_lines else _CAUSES_HEADER
             write_delimited(file, [header], ",")
 
-    def accepts(self, line: Line, answer: CodedLine) -> bool:
+    def accepts(self, line: Line, answer: CodedLine, obstacle: str = "") -> bool:
         """Whether to write the answer's codes, in a format that takes each line by itself."""
-        if reason := self._line_review(line, answer, ""):
+        if reason := self._line_review(line, answer, obstacle):
             self._add([_line_row(line, answer, reason)])
         return not reason and line.codes is None and bool(answer.codes)
 

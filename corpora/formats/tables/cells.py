@@ -3,13 +3,14 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from functools import lru_cache
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.options import MAX_TEXT
 from icdseq.corpora.icd import parse_code, parse_codes
-from icdseq.corpora.records import FEMALE, MALE, PART_II, Manner, Pregnancy
+from icdseq.corpora.records import FEMALE, MALE, PART_II, Manner, Pregnancy, language
 from icdseq.corpora.text import plain
 
 MISSING = frozenset({"NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "\\N"})
@@ -18,12 +19,10 @@ MISSING = frozenset({"NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "
 _MALE = "1 m h male man masculin homme maschio maschile uomo ferfi masculino hombre varon homem mannlich"
 _FEMALE = "2 f w female woman feminin femme femmina femminile donna no femenino feminino mujer mulher weiblich"
 _SEXES = dict.fromkeys(_MALE.split(), MALE) | dict.fromkeys(_FEMALE.split(), FEMALE)
-# F is férfi (man) in Hungarian. In Spanish, M is as often mujer as masculino.
-_HUNGARIAN: dict[str, int | None] = {"f": MALE, "n": FEMALE}
-_SEXES_UNDER: dict[str, dict[str, int | None]] = {"nem": _HUNGARIAN, "neme": _HUNGARIAN, "sexo": {"m": None}}
 # Patterns of plain words, then what they mean. The initials are IJE's.
 _UNKNOWN = (
-    "|[09pu]|unknown|notstated|pending.*|notapplicable|inconnue?|ignot[ao]|sconosciut[ao]|ismeretlen|desconocid[ao]"
+    "|[089pu]|99+|n[sdrc]|unk|unknown.*|not(stated|known|applicable|specified)|pending.*|inconnue?|nonprecisee?"
+    "|ignot[ao]|sconosciut[ao]|nonnot[ao]|ismeretlen|desconocid[ao]|ignorad[ao]"
 )
 _MANNERS = {
     "n|(morte?|muerte|caus[ae])?natur.*|disease|maladie|malattia|enfermedad|termeszetes.*": Manner.NATURAL,
@@ -35,24 +34,30 @@ _MANNERS = {
     _UNKNOWN: None,
 }
 _PREGNANCIES = {
-    "no|n|non|nem|false|notpregnant": Pregnancy.NO,
-    "yes|y|oui|si|igen|true|pregnant": Pregnancy.YES,
-    "pastyear": Pregnancy.PAST_YEAR,
+    "no|n|non|nem|false|notpregnant(withinpastyear)?": Pregnancy.NO,
+    "yes|y|oui|si|igen|true|enceinte|pregnant(attimeofdeath)?|.*pregnantwithin42days.*": Pregnancy.YES,
+    "pastyear|.*pregnant43daysto.*": Pregnancy.PAST_YEAR,
     _UNKNOWN: None,
 }
 US_PREGNANCIES = {"1": Pregnancy.NO, "2": Pregnancy.YES, "3": Pregnancy.YES, "4": Pregnancy.PAST_YEAR}
 _UNITS_IN_A_YEAR = {
     "|a|y|yrs?|years?|ans?|annees?|ann[oi]|anos?|ev|eves|jahre?": 1.0,
-    "mo|months?|mois|mes|mes[ei]|meses|honap|honapos|monate?": 12.0,
-    "wk|weeks?|semaines?|settiman[ae]|semanas?|het|hetes|wochen?": 52.18,
-    "d|days?|jours?|giorn[oi]|dias?|nap|napos|tage?": 365.25,
-    "h|hours?|heures?|or[ae]|horas?|oras|stunden?": 8766.0,
-    "min|minutes?|minut[oi]|minutos|perc|perces|minuten": 525960.0,
+    "m|mo|mos|months?|mois|mes|mes[ei]|meses|honap|honapos|monate?": 12.0,
+    "w|wks?|sem|weeks?|semaines?|settiman[ae]|semanas?|het|hetes|wochen?": 52.18,
+    "d|j|g|gg|days?|jours?|giorn[oi]|dias?|nap|napos|tage?": 365.25,
+    "h|hrs?|hours?|heures?|or[ae]|horas?|oras|stunden?": 8766.0,
+    "mn|mins?|minutes?|minut[oi]|minutos|perc|perces|minuten": 525960.0,
 }
 _OLDEST = 130
-_LINE_WORD = "(?:causes?|causa|line|ligne|riga|linea|sor|zeile|part|partie|parte|resz|teil|text|texte|testo|cod|ok)"
-_PART_I = re.compile(rf"{_LINE_WORD}*[i1]?{_LINE_WORD}*([a-e]){_LINE_WORD}*")
-_PART_II = re.compile(rf"{_LINE_WORD}*(?:ii|(?:part|partie|parte|teil)2|2resz){_LINE_WORD}*")
+_LINE_LABEL = re.compile(r"(ii|2)[a-e]?|ii[1-9]|[i1]?([a-e])|i([1-5])?")
+_LINE_WORDS = re.compile(r"causes?|causa|linea?(?=..)|line|ligne|riga|sor|zeile|partie|parte|part|resz|teil")
+_LANGUAGES = {
+    "en": "eng english anglais angol inglese ingles",
+    "fr": "f fra fre french francais francia francese frances",
+    "hu": "h hun hungarian hongrois magyar ungherese hungaro",
+    "it": "i ita italian italien olasz italiano",
+    "es": "spa esp spanish espagnol spanyol spagnolo espanol castellano",
+}
 
 
 def as_text(cell: object) -> str:
@@ -121,9 +126,27 @@ def read_cause(cell: str) -> str:
     return parse_code(cell) if read_optional(cell) else ""
 
 
-def read_manner(cell: str, numbered: dict[str, str]) -> Manner | None:
-    """Each system numbers the manners in its own way, so `numbered` gives the words for its numbers."""
-    return _meaning(numbered.get(normalised(cell).removesuffix(".0"), cell), _MANNERS, "manner", ", ".join(Manner))
+def explained(cell: str, legend: Mapping[str, str]) -> str:
+    """A number as the word that it stands for."""
+    return legend.get(normalised(cell).removesuffix(".0"), cell) if legend else cell
+
+
+def is_unknown(cell: str) -> bool:
+    """Whether a cell itself says that its value is not known."""
+    return re.fullmatch(_UNKNOWN, _word(cell)) is not None
+
+
+def _word(cell: str) -> str:
+    return plain(re.sub(r"[.,]0+$", "", read_optional(normalised(cell))))
+
+
+def read_language(cell: str) -> str:
+    """A tag, also for a language's name."""
+    return next((tag for tag, names in _LANGUAGES.items() if plain(cell) in names.split()), read_optional(cell).lower())
+
+
+def read_manner(cell: str) -> Manner | None:
+    return _meaning(cell, _MANNERS, "manner", ", ".join(Manner))
 
 
 def read_pregnancy(cell: str) -> Pregnancy | None:
@@ -131,45 +154,72 @@ def read_pregnancy(cell: str) -> Pregnancy | None:
 
 
 def _meaning[T](cell: str, meanings: dict[str, T], role: str, usual: str) -> T:
-    word = plain(read_optional(normalised(cell)).removesuffix(".0"))
+    word = _word(cell)
     for pattern, meaning in meanings.items():
         if re.fullmatch(pattern, word):
             return meaning
     raise IcdseqError(f"the {role} is not one of {usual}; write it so, or do without it by --column {role}=")
 
 
-def labelled_line(label: str) -> int | None:
-    """The number of a line called `Ia`, `b`, `Part II` or the like."""
-    label = plain(label)
-    if found := _PART_I.fullmatch(label):
-        return "abcde".index(found[1]) + 1
-    return PART_II if _PART_II.fullmatch(label) else None
-
-
 @lru_cache(maxsize=1 << 10)
-def read_line_number(cell: str) -> int | None:
+def read_line_number(cell: str, is_lettered: bool = False) -> int | None:
+    """A number, or a label such as `Ia`, `b` or `Part II`. Where other lines have letters, 2 is Part II."""
     cell = normalised(cell)
     if not cell or cell in MISSING:
         return None
     if found := re.fullmatch(r"(\d{1,15})(?:[.,]0+)?(?:[eE]\+?0+)?", cell):
-        return int(found[1])
-    if len(cell) < 40 and (number := labelled_line(cell)):
-        return number
+        return PART_II if is_lettered and int(found[1]) == 2 else int(found[1])
+    label = _LINE_WORDS.sub("", plain(cell[:40]))
+    if label.isdecimal() and label != plain(cell):
+        return read_line_number(label, is_lettered or bool(re.search("part|resz|teil", plain(cell))))
+    if found := _LINE_LABEL.fullmatch(label):
+        return (
+            PART_II
+            if label[:2] == "ii" or found[1]
+            else "abcde".index(found[2]) + 1
+            if found[2]
+            else int(found[3] or 1)
+        )
     raise IcdseqError("the line is not a number, a to e, or II; if that column is something else, give --column line=")
 
 
+def has_letters(lines: Iterable[str]) -> bool:
+    return any(re.fullmatch(".*[i1][a-e]|[a-e]", plain(cell)) for cell in lines)
+
+
+def sex_initials(cells: Iterable[str]) -> frozenset[str]:
+    return frozenset(word for word in map(_word, cells) if len(word) == 1)
+
+
+def is_zero_or_one(cells: Iterable[str]) -> bool:
+    """Either may be male."""
+    return sex_initials(cells) & set("012") == set("01")
+
+
 @lru_cache(maxsize=1 << 10)
-def read_sex(cell: str, column: str = "") -> int | None:
-    """`column` is the plain name of the cell's column, which tells the language of an initial."""
-    value = plain(re.sub(r"[.,]0+$", "", normalised(cell)))
-    return _SEXES_UNDER.get(column, {}).get(value, _SEXES.get(value))
+def read_sex(cell: str, column: str = "", seen: frozenset[str] = frozenset(), lang: str | None = None) -> int | None:
+    """The `sex_initials` seen in the column decide what an initial means, and failing them its plain name."""
+    meanings: dict[str, int | None] = {}
+    is_hungarian = re.search("neme?$", column) or ("n" in seen and language(lang) in (None, "hu"))
+    if is_hungarian and seen.isdisjoint("mh"):
+        meanings = {"f": MALE, "n": FEMALE}  # férfi, nő
+    elif "f" not in seen and not seen.isdisjoint("hv"):
+        meanings = {"v": MALE, "m": FEMALE}  # varón or hombre, mujer
+    elif "f" not in seen and "sexo" in column:
+        meanings = {"m": None}  # masculino or mujer
+    if "d" in seen and seen.isdisjoint("mf"):
+        meanings = meanings | {"u": MALE, "d": FEMALE}  # uomo, donna
+    return meanings.get(_word(cell), _SEXES.get(_word(cell)))
 
 
 @lru_cache(maxsize=1 << 12)
-def read_age(cell: str) -> float | None:
-    """Years, from `79`, `0,5`, `3 months` or the lower end of a band such as `70-74` or `85+`."""
-    found = re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:\s?[-–]\s?\d+)?(\D*)", normalised(cell))
-    return age_in_years(float(found[1].replace(",", ".")), plain(found[2])) if found else None
+def read_age(cell: str, unit: str = "") -> float | None:
+    """Years, from `79`, `0,5`, `3 months` or the lower end of a band such as `70-74`. `unit` is a bare number's."""
+    number = r"(\d{1,5}(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"
+    if not (found := re.fullmatch(rf"{number}(?:\s?[-–]\s?\d+)?(\D*)((?<=\D)\d+\s?[^\W\d]+)?", normalised(cell))):
+        return None
+    age = age_in_years(float(found[1].replace(",", ".")), plain(found[2]) or plain(unit))
+    return read_age(found[3]) if age == 0 and found[3] else age  # as in "0 years 3 months"
 
 
 def read_sim_age(cell: str) -> float | None:

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from icdseq.corpora.errors import IcdseqError, row_error
 from icdseq.corpora.formats.options import ReadOptions
-from icdseq.corpora.formats.reading import all_certificates, open_file, read_content
-from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source, Table
+from icdseq.corpora.formats.reading import all_certificates, frame_table, open_file, read_content
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, SAMPLE_ROWS, Source, Table
 from icdseq.corpora.formats.streams import open_stream
 from icdseq.corpora.formats.tables import cells, columns
 from icdseq.corpora.formats.tables.blocks import blocks
@@ -101,7 +101,9 @@ class Columnar:
                     found[at] = self._loaded[at].values[self._loaded[at].places[row]]
                 yield self.numbers[row], found
 
-        facts = (each for block in blocks(replace(self.table, rows=rows()), used) for each in block.facts("causes"))
+        facts = (
+            each for block in blocks(replace(self.table, rows=rows(), notes=[]), used) for each in block.facts("causes")
+        )
         return Column(list(map(itemgetter(0, 1), facts)), places.astype(np.intc))
 
     def error(self, row: int, cause: object) -> IcdseqError:
@@ -110,7 +112,7 @@ class Columnar:
 
 
 def person_columns(roles: dict[str, int]) -> dict[str, int]:
-    return {role: roles[role] for role in _PERSON_ROLES if role in roles}
+    return {role: at for role, at in roles.items() if role.partition("+")[0] in _PERSON_ROLES}
 
 
 @contextmanager
@@ -122,7 +124,7 @@ def open_columnar(
     `expected` gives the likely names of some roles' columns, which help to find the header below a title.
     """
     if not isinstance(source, Path):
-        yield Columnar(Table("DataFrame", "frame", list(map(str, source)), ()), frame=source)
+        yield Columnar(frame_table(source.head(SAMPLE_ROWS)), frame=source)
         return
     with open_stream(source) as stream:
         found = read_content(stream, replace(options, columns={**(expected or {}), **options.columns}))

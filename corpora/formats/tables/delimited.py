@@ -13,6 +13,7 @@ from icdseq.corpora.formats.options import MAX_ROW
 from icdseq.corpora.formats.source import CLEF_LAYOUTS, Row, Table, count_note
 from icdseq.corpora.formats.tables import columns
 from icdseq.corpora.formats.tables.cells import as_text
+from icdseq.corpora.formats.tables.remarks import Remarks
 from icdseq.corpora.text import plain
 
 ONE_COLUMN = "\x1f"
@@ -30,6 +31,8 @@ class Header(NamedTuple):
     cells: list[str]
     known: int
     """How many of its cells are column names that icdseq knows."""
+    titles: int
+    """How many rows above it are not empty."""
 
 
 class WrittenCells(list[str]):
@@ -51,46 +54,59 @@ def find_header(head: Sequence[str], named: Mapping[str, str]) -> Header:
     declared = re.fullmatch(r'"?sep=(.)"?[\s,;]*', head[0], re.IGNORECASE) if head else None
     candidates = []
     for delimiter in declared[1] if declared and declared[1] in _DELIMITERS else _DELIMITERS:
-        rows = [split_line(line[:100_000], delimiter) for line in head]
+        rows = list(_head_rows([line[:100_000] for line in head], delimiter))
         if declared:
             rows[0] = []
-        index = columns.find_header(rows, named)
-        if index is None:
-            index = next((i for i, cells in enumerate(rows) if any(map(str.strip, cells))), 0)
-        cells = rows[index] if rows else []
-        candidates.append(Header(index, delimiter, cells, columns.known_columns(cells, named)))
+        first, last, cells = columns.find_header(rows, named)
+        titles = sum(any(cell.strip(f'{_DELIMITERS}" ') for cell in row) for row in rows[:first])
+        candidates.append(Header(last, delimiter, cells, columns.known_columns(cells, named), titles))
     best = max(candidates, key=lambda header: (header.known, len(header.cells)))
     return best if len(best.cells) > 1 else best._replace(delimiter=ONE_COLUMN)
+
+
+def _head_rows(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    """Cells for each line. A row with line breaks in quotes, as wrapped headings have, stands at its last line."""
+    at = 0
+    while at < len(lines):
+        reader = csv.reader(lines[at : at + 20], delimiter=delimiter, strict=True, skipinitialspace=True)
+        try:
+            cells, count = next(reader), reader.line_num
+        except csv.Error:
+            cells, count = split_line(lines[at], delimiter), 1
+        yield from [*[[]] * (count - 1), cells]
+        at += count
 
 
 def read_delimited(text: Text, head: list[str], header: Header, format: str) -> Table:
     """`head` holds the lines already taken from the text."""
     if not any(map(str.strip, header.cells)):
         raise IcdseqError(f"{text.name}: the file is empty; a table starts with its header")
-    above = [line for line in head[: header.place] if line.strip(f'{_DELIMITERS}" \r\n')]
-    notes = count_note(text.name, sum("sep=" not in line[:5].lower() for line in above), columns.TITLE_NOTE)
-    rows = _rows(text.name, chain(head[header.place :], text.lines), header)
+    notes = count_note(text.name, header.titles, columns.TITLE_NOTE)
+    rows = _rows(text.name, chain(head[header.place :], text.lines), header, notes)
     preamble = "".join(head[: header.place + 1])
     return Table(text.name, format, list(map(_unescaped, header.cells)), rows, notes, header.delimiter, text, preamble)
 
 
-def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
+def _rows(name: str, lines: Iterator[str], header: Header, notes: list[str]) -> Iterator[Row]:
     """`lines` starts at the header."""
     delimiter, width, layout = header.delimiter, len(header.cells), columns.exchange_layout(header.cells)
     is_exact = layout is not None and columns.last_predicted(header.cells) is None
     has_free_text = is_exact and layout in CLEF_LAYOUTS and delimiter == ";"
     texts = [i for i, cell in enumerate(header.cells) if has_free_text and plain(cell) in ("rawtext", "standardtext")]
     # Some programs leave out a row's last empty cells. A row that stops before its text is broken.
-    fewest = width if layout in CLEF_LAYOUTS else columns.first_text_column(header.cells) + 1
+    after_text = columns.first_text_column(header.cells) + 1
+    fewest, remarks = width if layout in CLEF_LAYOUTS else after_text, Remarks(name, header.cells, notes)
     is_iris = columns.column_named(header.cells, "certificatekey") is not None
     blank = f"{delimiter} \t\r\n\xa0\x1a"
     for row, cells, written in _parsed(name, lines, header, bool(texts)):
         if not written.strip(blank) or ('"' in written and width > 1 and not any(map(str.strip, cells))):
             continue
+        if remarks.is_one(row, cells):
+            continue
         if surplus := len(cells) - width:
             if surplus > 0 and texts:
                 _rejoin(cells, surplus, texts[0], texts[-1])
-            elif any(map(str.strip, cells[width:])):
+            elif any(map(str.strip, cells[width:])) or (surplus > 0 and _is_spilt(cells, after_text)):
                 advice = "put quotes around a cell that holds the delimiter"
                 raise row_error(name, row, f"{len(cells)} cell(s) where the header has {width}; {advice}")
             elif len(cells) < (fewest if written.endswith(("\n", "\r")) else width):
@@ -102,6 +118,12 @@ def _rows(name: str, lines: Iterator[str], header: Header) -> Iterator[Row]:
             cells = WrittenCells(cells)
             cells.written = written
         yield row, cells
+    remarks.close()
+
+
+def _is_spilt(cells: list[str], after_text: int) -> bool:
+    """Whether the cell after the text starts with a space, as the second half of "IDM, HTA" does."""
+    return bool(re.match(r" \w", cells[after_text])) and not cells[after_text - 1].startswith(" ")
 
 
 def _parsed(name: str, lines: Iterator[str], header: Header, is_clef: bool) -> Iterator[tuple[int, list[str], str]]:
@@ -123,7 +145,10 @@ def _parsed(name: str, lines: Iterator[str], header: Header, is_clef: bool) -> I
     while True:
         try:
             for cells in reader:
-                yield row, cells, "".join(taken)
+                if len(taken) > 1 and _are_rows(taken, delimiter, width):
+                    yield from ((at, split_line(line, delimiter), line) for at, line in enumerate(taken, row))
+                else:
+                    yield row, cells, "".join(taken)
                 row += len(taken)
                 taken.clear()
             return
@@ -135,6 +160,16 @@ def _parsed(name: str, lines: Iterator[str], header: Header, is_clef: bool) -> I
             row += 1
 
 
+def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether two stray quotes made one cell of several rows: each has all its cells, and a number in the same one."""
+    rows = [line.split(delimiter) for line in lines]
+    if any(len(cells) != width or '"' in map(str.strip, cells) for cells in rows) or width == 1:
+        return False
+    shapes = ({re.sub(r"\d+", "0", cell.strip()) for cell in column} for column in zip(*rows, strict=True))
+    has_numbers = any(len(shape) == 1 and "0" in min(shape) for shape in shapes)
+    return has_numbers or (delimiter == "\t" and len(rows) > 2 and all(cells[0].strip() for cells in rows))
+
+
 def _rejoin(cells: list[str], surplus: int, first: int, last: int) -> None:
     """Mend a CLEF row that semicolons in its text split into `surplus` cells too many. Aligned rows have two texts."""
     shares = range(surplus, max(surplus - 100, -1), -1)
@@ -143,9 +178,13 @@ def _rejoin(cells: list[str], surplus: int, first: int, last: int) -> None:
         cells[column : column + extra + 1] = [";".join(cells[column : column + extra + 1])]
 
 
+def is_formula(cell: str) -> bool:
+    """Whether a spreadsheet might take it for one."""
+    return bool(_FORMULA.match(cell)) and not _NEGATIVE_NUMBER.fullmatch(cell)
+
+
 def _escaped(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would take for a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if is_formula(cell) else cell
 
 
 def _unescaped(cell: str) -> str:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, BinaryIO
 
 from icdseq.corpora.errors import IcdseqError, row_error
@@ -27,6 +28,19 @@ def read_values(text: Text) -> Values:
             line = _rest_of_document(text, line)
         value = _parsed(text.name, row, line)
         yield from enumerate(value, 1) if isinstance(value, list) and place == 0 else [(row, value)]
+
+
+def read_entries(text: Text) -> Values:
+    """The resources of a FHIR bundle that has its start on the first line, its end on the last and an entry on each."""
+    for row, line in enumerate(islice(text.lines, 1, None), 2):
+        if line.strip() == "]}":
+            if any(map(str.strip, text.lines)):
+                raise row_error(text.name, row + 1, "not valid JSON (more follows the bundle's end)")
+            return
+        entry = _parsed(text.name, row, line.rstrip().removesuffix(",")) if line.strip() else None
+        if entry is not None:
+            yield row, entry.get("resource") if isinstance(entry, dict) else None
+    raise IcdseqError(f"{text.name}: not valid JSON, or cut short (the bundle has no end)")
 
 
 def _is_whole(line: str) -> bool:

@@ -1,11 +1,12 @@
 """The table of results: every row and column of the input, and the columns that coding or selection adds."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from icdseq.corpora.doubts import Doubt, ReviewReason
-from icdseq.corpora.formats.source import Source
+from icdseq.corpora.formats.source import CLEF_LAYOUTS, Source
 from icdseq.corpora.formats.tables import columns, delimited, json_lines, parquet, workbook
 from icdseq.corpora.records import (
     LINE_NAMES,
@@ -60,7 +61,18 @@ def write_results(file: BinaryIO, format: str, source: Source, coded: Iterable[C
     numbers = {at: "double" for at, name in enumerate(added, len(own)) if "confidence" in name}
     keeps_semicolons = format == "csv" and source.table and source.table.delimiter == ";"  # as a spreadsheet expects
     types, rows = {**(source.table.types if source.table else {}), **numbers}, _rows(source, coded, format, has_causes)
+    if format == "csv" and is_from_excel(source):
+        file.write(codecs.BOM_UTF8)
     write_rows(file, format, [*own, *added], rows, types, ";" if keeps_semicolons else "")
+
+
+def is_from_excel(source: Source) -> bool:
+    """Whether a CSV output is likely to be opened in Excel, which needs a byte-order mark to show its accents."""
+    table = source.table
+    if table is None or table.text is None:
+        return table is not None and table.format == "xlsx"
+    is_code_page = table.text.encoding not in ("ascii", "utf-8", "utf_8") and source.layout not in CLEF_LAYOUTS
+    return is_code_page or bool(table.text.byte_order_mark) or table.preamble.lower().startswith("sep=")
 
 
 def coded_frame(frame: pandas.DataFrame, source: Source, coded: Iterable[CodedCertificate]) -> pandas.DataFrame:

@@ -43,7 +43,7 @@ def test_roles_and_language_are_chosen_before_coding_and_afterwards(page, client
     expect(page.locator(".drop-zone")).to_be_visible()
     drop(page, {"a.csv": "", "b.csv": ""})
     expect(page.get_by_role("alert")).to_contain_text("one file at a time")
-    content = "n;sexe;mention\n7;F;œdème qsdf\n".encode("cp1252")
+    content = "ref;sexe;mention\n7;F;œdème qsdf\n".encode("cp1252")
     page.locator("[type=file]").set_input_files({"name": "mars.csv", "mimeType": "text/csv", "buffer": content})
     expect(page.get_by_label("Language of the file")).to_have_value("")
     page.get_by_label("Language of the file").select_option("fr")
@@ -57,10 +57,22 @@ def test_roles_and_language_are_chosen_before_coding_and_afterwards(page, client
     client.decide(batch, 0, ["J81"])
 
     page.get_by_role("link", name="Columns").click()
-    page.get_by_label("Role of n", exact=True).select_option("certificate")
+    page.get_by_label("Role of ref", exact=True).select_option("certificate")
     click(page, "Code again")
     expect(page.locator(".notes")).to_contain_text("took over the decisions on 1 of 1 line(s)")
     assert [(each["key"], each["codes"]) for each in client.certificates(batch + 1)] == [("7", ["J81"])]
+
+
+def test_columns_of_diagnoses_are_placed_or_left_out_on_the_page(page, client):
+    batch = client.start("cause,one,two\nictus,infarto,diabete\n", "a.csv")
+    page.goto(f"/#batches/{batch}")
+    expect(page.get_by_role("alert")).to_contain_text("“one” as “Text of Ib”")
+    for name in "one", "two":
+        with page.expect_response("**/preview"):
+            page.get_by_label(f"Role of {name}").select_option("ignore")
+    click(page, "Start coding")
+    found = client.wait(batch, lambda batch: batch["state"] == "ready")
+    assert (found["options"]["columns"], found["lines"]) == ({"ignore": "#2,#3"}, 1)
 
 
 def test_the_list_fits_keeps_the_focus_and_outlasts_the_service(page, client, gate, monkeypatch):
