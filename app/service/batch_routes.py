@@ -65,7 +65,7 @@ def batch_routes(database: Database, worker: Worker) -> APIRouter:
 
     @router.post("/{batch}/recode", status_code=202)
     def recode(batch: Number, options: FileOptions) -> Batch:
-        """Code a ready batch again. If it has decisions it is kept, and the answer is a copy that takes them over."""
+        """Code a ready batch again, as a new one that takes over its decisions. One with none is deleted."""
         with database.transaction() as db:
             queued = batches.enqueue_again(db, batch, options)
             worker.submit(queued)

@@ -87,9 +87,7 @@ def _recalled(db: Connection, batch: Batch, piece: Certificate, rows: list[Row])
 
 def _unfinished(batch: Batch) -> list[str]:
     counts = batch.certificates
-    note = (
-        f"Of {counts.all:,} certificates, {counts.pending:,} await review and {counts.query:,} the certifier's answer."
-    )
+    note = f"Of {counts.all:,} certificates, {counts.pending:,} await review and {counts.query:,} are set aside to ask."
     return [note] if batch.practice and (counts.pending or counts.query) else []
 
 

@@ -193,10 +193,9 @@ def test_scattered_rows_are_one_certificate(client, fake_coder, tmp_path):
 
 
 def test_coding_again_keeps_the_batch_and_carries_over_what_still_holds(client):
-    batch = client.coded(WIDE, columns={"sex": ""})
-    assert (
-        client.wait(client.json("POST", f"batches/{batch}/recode", json={"columns": {"sex": ""}})["id"])["id"] == batch
-    )
+    untouched = client.coded(WIDE)
+    batch = client.wait(client.json("POST", f"batches/{untouched}/recode", json={"columns": {"sex": ""}})["id"])["id"]
+    assert client.decide(untouched, 0, []).status_code == 404
     client.settle(batch, 0, cause="J189")
     client.settle(batch, 2, {4: ["C61"]})
     client.settle(batch, 3, action="query", note="Fall?")

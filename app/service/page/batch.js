@@ -16,7 +16,8 @@ const DOWNLOADS = [
   ["causes", "Underlying causes", "A row a certificate, with coders and questions", (batch) => batch.practice],
   ["corrections", "Corrections", "Decided lines, for a dictionary or for training", (batch) => batch.decided],
 ];
-const NO_CAUSES = "This batch was coded before underlying causes were selected. “Code again”, under Columns, adds them.";
+const NO_CAUSES =
+  "This batch was coded before underlying causes were selected. “Code again”, under Columns, adds them.";
 /** A batch's notes are shown on the first visit. */
 const noted = new Set();
 
@@ -25,10 +26,12 @@ export async function showBatch(main, service, id, tab = "", signal) {
   let batch = await call("GET", path, { signal });
   const summary = h("div.summary");
   const notes = h("div.notes", { role: "status" });
-  const body = h("div.batch-body");
+  const body = h("div.batch-body", h("p.empty.loading", "Loading…"));
   const link = (name, label) => h("a", { href: `#${path}/${name}`, "aria-current": name === tab && "page" }, label);
   const tabs = h("nav.tabs", { "aria-label": "The batch" });
-  const files = DOWNLOADS.map(([kind, label, meaning]) => button("", () => save(kind), label, h("span.faint", meaning)));
+  const files = DOWNLOADS.map(([kind, label, meaning]) =>
+    button("", () => save(kind), label, h("span.faint", meaning)),
+  );
   const menu = h("details.menu", h("summary", "Download"), h("div.panel", files));
   const remove = button("quiet", async () => (await deleteBatch(batch)) && (location.hash = "batches"), "Delete");
   fill(main, h("header.batch-heading", summary, tabs, h("div.actions", menu, remove)), notes, body);
@@ -38,7 +41,16 @@ export async function showBatch(main, service, id, tab = "", signal) {
 
   function showNotes(remarks) {
     const dismiss = button("quiet", () => (showNotes([]), resume()), "Dismiss");
-    fill(notes, remarks.length > 0 && [h("div", remarks.map((note) => h("p", note))), dismiss]);
+    fill(
+      notes,
+      remarks.length > 0 && [
+        h(
+          "div",
+          remarks.map((note) => h("p", note)),
+        ),
+        dismiss,
+      ],
+    );
   }
 
   async function save(kind) {
@@ -99,7 +111,7 @@ export async function showBatch(main, service, id, tab = "", signal) {
     const loss = h("p", `Your unsaved edits in ${counted(unsaved, "certificate")} will not be taken over.`);
     if (unsaved && !(await confirmed("Code again?", loss, "Code again", { isDangerous: true }))) return;
     const queued = await call("POST", `${path}/recode`, { json, signal });
-    forget(queued);
+    if (!queued.copy_of) forget(batch);
     location.hash = `batches/${queued.id}`;
   }
 
@@ -117,13 +129,16 @@ function summaryView({ name, options, lines, practice, certificates: counts }) {
   const facts = [options.lang && languageName(options.lang), lines && size, practice === "us" && "US rules"];
   return [
     h("div", h("h1", { title: name }, name), h("p", facts.filter(Boolean).join(" · "))),
-    lines > 0 && h("div.shares", h("p", Object.entries(SHARES).map(share)), h("div.bar", Object.keys(SHARES).map(segment))),
+    lines > 0 &&
+      h("div.shares", h("p", Object.entries(SHARES).map(share)), h("div.bar", Object.keys(SHARES).map(segment))),
   ];
 }
 
 function progressView(batch, latest) {
   const expected = Math.max(batch.expected ?? 0, batch.lines);
-  const count = batch.expected ? `${number(batch.lines)} of ${counted(expected, "line")}` : counted(batch.lines, "line");
+  const count = batch.expected
+    ? `${number(batch.lines)} of ${counted(expected, "line")}`
+    : counted(batch.lines, "line");
   const heading = batch.state === "waiting" ? "Waiting for its turn" : batch.lines ? "Coding" : "Reading the file";
   const measure = batch.lines && batch.expected ? { max: expected, value: batch.lines } : {};
   const row = (line) => h("div", h("span.text", { dir: "auto" }, line.text.slice(0, 300)), codeList(line.codes));

@@ -21,7 +21,11 @@ export async function showBatches(main, service, signal) {
     button("primary", () => picker.click(), "Choose a file…"),
     picker,
   );
-  const head = h("tr", COLUMNS.map(([label, style]) => h(`th.${style}`, label)), h("td"));
+  const head = h(
+    "tr",
+    COLUMNS.map(([label, style]) => h(`th.${style}`, label)),
+    h("td"),
+  );
   const body = h("tbody");
   const table = h("table.list.batches", h("thead", head), body);
   const none = empty("No batches yet", "Coded files appear here.");
@@ -119,13 +123,22 @@ function batchRow(first, refresh) {
   let batch = first;
   const cells = COLUMNS.slice(1).map(([label, style]) => h(`td.${style}`, { "data-label": label }));
   const remove = button("quiet", async () => (await deleteBatch(batch)) && refresh(), "Delete");
-  const name = h("td", h("a", { href: `#batches/${batch.id}` }, batch.name), batch.copy_of && h("span.faint", " coded again"));
+  const name = h(
+    "td",
+    h("a", { href: `#batches/${batch.id}` }, batch.name),
+    batch.copy_of && h("span.faint", " coded again"),
+  );
 
   function update(fresh) {
     batch = fresh;
     const { all, accepted, decided, query, pending } = batch.certificates;
     const lang = batch.options.lang ? languageName(batch.options.lang) : "–";
-    const values = [lang, moment(batch.added_at), stateBadge(batch), ...[all, accepted, decided, query, pending].map(number)];
+    const values = [
+      lang,
+      moment(batch.added_at),
+      stateBadge(batch),
+      ...[all, accepted, decided, query, pending].map(number),
+    ];
     cells.forEach((cell, index) => fill(cell, values[index]));
   }
 

@@ -46,13 +46,24 @@ export async function showSetup(container, batch, service, signal, start) {
   const { sheet: sheetName, ...named } = options.columns;
   const given = options.lang ?? (state === "uploaded" ? "" : UNSTATED);
   const others = service.languages.includes(options.lang) || !options.lang ? [] : [[options.lang, options.lang]];
-  const lang = select([["", "Choose…"], ...languageOptions(service), ...others, [UNSTATED, "Other, or in the file"]], given);
+  const lang = select(
+    [["", "Choose…"], ...languageOptions(service), ...others, [UNSTATED, "Other, or in the file"]],
+    given,
+  );
   const format = select([["", "From the file"], ...service.formats.map((name) => [name, name])], options.format);
-  const practice = select([["", "Usual for the format"], ["who", "WHO"], ["us", "United States"]], options.practice);
+  const practice = select(
+    [
+      ["", "Usual for the format"],
+      ["who", "WHO"],
+      ["us", "United States"],
+    ],
+    options.practice,
+  );
   const encoding = h("input", { value: options.encoding, placeholder: "From the file", autocomplete: "off" });
   const sheet = h("input", { value: sheetName, placeholder: "From the file", autocomplete: "off" });
   const remarks = h("div.remarks");
   const rows = h("div.scrolls");
+  const panel = h("div.panel", rows);
   const submit = h("button.primary", state === "ready" ? "Code again" : "Start coding");
   let preview;
 
@@ -92,12 +103,20 @@ export async function showSetup(container, batch, service, signal, start) {
     }
     const { header, error, notes, has_certificates } = preview;
     const focused = [...rows.querySelectorAll("select")].indexOf(document.activeElement);
-    const row = (cells) => h("tr", cells.map((cell, at) => h(`td.${roleOf(at) ? "" : "unused"}`, { dir: "auto" }, cell)));
+    const row = (cells) =>
+      h(
+        "tr",
+        cells.map((cell, at) => h(`td.${roleOf(at) ? "" : "unused"}`, { dir: "auto" }, cell)),
+      );
     fill(rows, h("table.list.preview", h("thead", h("tr", header.map(heading))), h("tbody", preview.rows.map(row))));
     rows.querySelectorAll("select")[focused]?.focus();
+    const needsLanguage = !lang.value && error.includes("--lang");
+    panel.hidden = !header.length;
     fill(
       remarks,
-      (error || failure) && h("p.problem", { role: "alert" }, inTermsOfTheForm(error || failure)),
+      needsLanguage
+        ? h("p.notes", "The file is not Unicode. Choose its language to see its rows.")
+        : (error || failure) && h("p.problem", { role: "alert" }, inTermsOfTheForm(error || failure)),
       notes.map((note) => h("p.faint", inTermsOfTheForm(note))),
       !error && !has_certificates && h("p.faint", "No column identifies a certificate, so no cause will be selected."),
     );
@@ -117,17 +136,27 @@ export async function showSetup(container, batch, service, signal, start) {
     { onsubmit, onchange: () => refresh() },
     h(
       "header.heading",
-      h("div", h("h2", "Check how the file is read"), h("p.faint", state === "ready" ? again : "These are its first rows.")),
+      h(
+        "div",
+        h("h2", "Check how the file is read"),
+        h("p.faint", state === "ready" ? again : "These are its first rows."),
+      ),
       field("Language of the file", lang),
       submit,
     ),
     remarks,
-    h("div.panel", rows),
+    panel,
     h(
       "details",
       { open: Boolean(options.format || options.encoding || options.practice || sheetName) },
       h("summary", "Format, encoding, sheet and rules"),
-      h("div.fields", field("Format", format), field("Encoding", encoding), field("Sheet", sheet), field("Rules", practice)),
+      h(
+        "div.fields",
+        field("Format", format),
+        field("Encoding", encoding),
+        field("Sheet", sheet),
+        field("Rules", practice),
+      ),
     ),
   );
   await refresh(batch.error);

@@ -11,7 +11,10 @@ export async function showTable(container, batch, signal) {
 
   async function load(list) {
     const { lists, rows } = await call("GET", `batches/${batch.id}/table`, { query: { list }, signal: nextSignal() });
-    fill(body, rows.map((row) => causeRow(row, rows[0].deaths)));
+    fill(
+      body,
+      rows.map((row) => causeRow(row, rows[0].deaths)),
+    );
     return lists;
   }
 
@@ -19,7 +22,11 @@ export async function showTable(container, batch, signal) {
   const menu = select(Object.entries(lists).map(([name, title]) => [name, capitalised(title)]));
   menu.addEventListener("change", () => load(menu.value));
   const hint = "Coders’ decisions are in it. A cause that is in review is counted as it stands, and may change.";
-  const head = h("tr", h("th", "Cause"), FIGURES.map((name) => h("th.number", name)));
+  const head = h(
+    "tr",
+    h("th", "Cause"),
+    FIGURES.map((name) => h("th.number", name)),
+  );
   fill(
     container,
     h(
@@ -34,5 +41,9 @@ function causeRow({ title, depth, deaths, in_review }, total) {
   const name = h("td", title);
   name.style.paddingLeft = `${0.8 + 1.2 * Math.max(depth - 1, 0)}rem`;
   const figures = [number(deaths), `${((100 * deaths) / total).toFixed(1)}%`, in_review ? number(in_review) : "–"];
-  return h(`tr.depth-${depth}`, name, figures.map((figure) => h("td.number", figure)));
+  return h(
+    `tr.depth-${depth}`,
+    name,
+    figures.map((figure) => h("td.number", figure)),
+  );
 }

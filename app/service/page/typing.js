@@ -13,7 +13,11 @@ const PARTS = [
   ["Part II", "Other conditions that contributed", [PART_II]],
 ];
 const MANNERS = ["natural", "accident", "suicide", "homicide", "undetermined", "other"];
-const PREGNANCIES = [["no", "No"], ["yes", "Yes, or within 42 days"], ["past year", "In the past year"]];
+const PREGNANCIES = [
+  ["no", "No"],
+  ["yes", "Yes, or within 42 days"],
+  ["past year", "In the past year"],
+];
 const optional = (options, chosen) => select([["", "Not stated"], ...options], chosen);
 
 /** The fields' values, which outlast a visit to the batches. */
@@ -25,15 +29,30 @@ export function showTyping(main, service, signal) {
   const rows = PARTS.flatMap(([, , numbers]) => numbers.map(lineRow));
   const partI = rows.slice(0, -1);
   const lang = optional(languageOptions(service), localStorage.getItem("lang"));
-  const sex = optional([["1", "Male"], ["2", "Female"]]);
+  const sex = optional([
+    ["1", "Male"],
+    ["2", "Female"],
+  ]);
   const age = h("input", { type: "number", min: 0, max: 150, step: "any", ...PRIVATE });
   const manner = optional(MANNERS.map((name) => [name, capitalised(name)]));
   const pregnancy = optional(PREGNANCIES);
   const injury = h("input", { dir: "auto", ...PRIVATE });
-  const fields = [sex, age, manner, pregnancy, injury, ...rows.map((row) => row.input), ...partI.map((row) => row.interval)];
+  const fields = [
+    sex,
+    age,
+    manner,
+    pregnancy,
+    injury,
+    ...rows.map((row) => row.input),
+    ...partI.map((row) => row.interval),
+  ];
   const person = { Language: lang, Sex: sex, "Age in years": age, "Manner of death": manner, Pregnancy: pregnancy };
   const titlesNote = h("span");
-  const cause = h("section.panel.typed-cause", { "aria-label": "Underlying cause", "aria-live": "polite", hidden: true });
+  const cause = h("section.panel.typed-cause", {
+    "aria-label": "Underlying cause",
+    "aria-live": "polite",
+    hidden: true,
+  });
   const sheet = h(
     "section.sheet",
     { oninput: update },
@@ -44,7 +63,11 @@ export function showTyping(main, service, signal) {
       button("", clear, "Clear"),
     ),
     PARTS.map(([name, meaning, numbers]) =>
-      h("div.panel", h("h2.caption", name, h("span", meaning)), numbers.map((number) => rows[number - 1].element)),
+      h(
+        "div.panel",
+        h("h2.caption", name, h("span", meaning)),
+        numbers.map((number) => rows[number - 1].element),
+      ),
     ),
     field("How the injury occurred", injury),
     cause,

@@ -55,7 +55,9 @@ class Review:
         """What would follow from the edits. Nothing is stored."""
         edited = _edited_codes(certificate, edits)
         coded = certificate.coded(edited)
-        if coded.selection and (edited or _has_decided_line(certificate)):
+        # What a coder accepted stays as it was, even if the service has another model by now.
+        is_accepted = certificate.decision and not certificate.doubts
+        if coded.selection and (edited or (_has_decided_line(certificate) and not is_accepted)):
             (coded,) = self.coder.revise([coded], self._practice)
         facts, selection = coded.certificate, coded.selection
         answers = zip(certificate.lines, coded.lines, strict=True)

@@ -69,25 +69,24 @@ def enqueue(db: Connection, batch: int, options: FileOptions) -> None:
 
 
 def enqueue_again(db: Connection, batch: int, options: FileOptions) -> int:
-    """The batch that will be coded. One that coders have worked on stays as it is, and a copy is coded."""
+    """A new batch of the same files, so that no tab can take its lines for the old ones.
+
+    The old batch is kept only if coders have worked on it.
+    """
     require(db, batch, "ready")
-    worked_on = (
-        "SELECT 1 FROM decisions WHERE batch = :id UNION ALL SELECT 1 FROM certificate_decisions WHERE batch = :id"
-    )
-    if db.execute(worked_on, {"id": batch}).fetchone():
-        statement = "INSERT INTO batches (name, added_at, copy_of) SELECT name, ?, id FROM batches WHERE id = ?"
-        copy = inserted(db, statement, [now(), batch])
-        db.execute("INSERT INTO files SELECT ?, name, content FROM files WHERE batch = ?", [copy, batch])
-        batch = copy
-    else:
-        db.execute("UPDATE batches SET copy_of = NULL WHERE id = ?", [batch])
-    reset(db, batch, "uploaded")
-    enqueue(db, batch, options)
-    return batch
+    query = "SELECT 1 FROM decisions WHERE batch = :id UNION ALL SELECT 1 FROM certificate_decisions WHERE batch = :id"
+    is_kept = db.execute(query, {"id": batch}).fetchone()
+    statement = "INSERT INTO batches (name, added_at, copy_of) SELECT name, ?, ? FROM batches WHERE id = ?"
+    copy = inserted(db, statement, [now(), batch if is_kept else None, batch])
+    db.execute("INSERT INTO files SELECT ?, name, content FROM files WHERE batch = ?", [copy, batch])
+    if not is_kept:
+        db.execute("DELETE FROM batches WHERE id = ?", [batch])
+    enqueue(db, copy, options)
+    return copy
 
 
 def reset(db: Connection, batch: int, state: State, error: str = "") -> None:
-    """Forget the lines of a batch that has no decisions."""
+    """Forget the lines of a batch that is not ready, and so has no decisions."""
     db.execute("DELETE FROM lines WHERE batch = ?", [batch])
     db.execute("DELETE FROM certificates WHERE batch = ?", [batch])
     db.execute("UPDATE batches SET state = ?, error = ?, lines = 0 WHERE id = ?", [state, error, batch])

@@ -214,6 +214,18 @@ def test_hasty_keys_and_clicks_decide_only_what_was_seen(page, client):
     assert len(held) == 1
 
 
+def test_a_doubtful_cause_that_came_after_enter_is_not_accepted_unseen(page, client):
+    batch = client.coded("id\tsex\ttext\n1\t2\tictus\n")
+    review(page, batch)
+    held = hold(page, "**/reading")
+    search(page, "C61", "Shift+Enter")
+    page.keyboard.press("Enter")
+    until(page, lambda: held)
+    held[0].continue_()
+    expect(page.locator(".outcome")).to_contain_text("The cause is now C61, and in doubt")
+    assert client.decided(batch) == {}
+
+
 def test_a_low_window_shows_the_cause_the_search_and_every_alternative(page, client):
     lines = "infarto\tinfarto e diabete\tinfarto\tpolmonite con ictus, diabete e infarto da anni, in peggioramento"
     review(page, client.coded(f"id\tIa\tIb\tIc\tII\n1\t{lines}\n"))

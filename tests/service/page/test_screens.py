@@ -46,6 +46,7 @@ def test_roles_and_language_are_chosen_before_coding_and_afterwards(page, client
     content = "ref;sexe;mention\n7;F;œdème qsdf\n".encode("cp1252")
     page.locator("[type=file]").set_input_files({"name": "mars.csv", "mimeType": "text/csv", "buffer": content})
     expect(page.get_by_label("Language of the file")).to_have_value("")
+    expect(page.locator(".remarks")).to_contain_text("Choose its language to see its rows")
     page.get_by_label("Language of the file").select_option("fr")
     expect(page.locator(".preview td")).to_have_text(["7", "F", "œdème qsdf"])
     expect(page.get_by_role("alert")).to_contain_text("mars.csv: no text column; name it with the menu above a column")

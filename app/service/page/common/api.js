@@ -12,7 +12,7 @@ export class Refusal extends Error {
 }
 
 async function send(method, path, { query = {}, json, body, signal } = {}) {
-  // A token from the address dies with the service, and reaches every tab. One that was typed may last, and is not kept.
+  // A token from the address dies with the service, and reaches every tab. A typed one may last, so is not kept.
   const token = sessionStorage.getItem("token") ?? localStorage.getItem("token");
   const headers = {
     ...(token && { Authorization: `Bearer ${token}` }),

@@ -63,7 +63,9 @@ export function codeCells(line, code, title) {
 export function alternativeCells(alternative, codes) {
   const isNew = (code) => !codes.includes(code);
   const dropped = codes.filter((code) => !alternative.codes.includes(code));
-  const titles = alternative.codes.flatMap((code, at) => (isNew(code) ? ["; ", titleOf(code, alternative.titles[at])] : []));
+  const titles = alternative.codes.flatMap((code, at) =>
+    isNew(code) ? ["; ", titleOf(code, alternative.titles[at])] : [],
+  );
   const change = titles.length ? titles.slice(1) : dropped.length > 0 && `Without ${listed(dropped)}`;
   const parts = alternative.codes.map((code) => [h(isNew(code) ? "span" : "span.faint", dotted(code)), " "]);
   const coding = parts.length ? h("span.codes", parts) : codeList([]);

@@ -31,7 +31,10 @@ export const capitalised = (text) => text.replace(/^[a-z](?=[a-z]*([ ,;]|$))/, (
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 export function select(options, chosen) {
-  return h("select", options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 export function languageName(tag) {
@@ -55,7 +58,7 @@ export function guardUnsaved(hasWork, signal) {
   addEventListener("beforeunload", (event) => hasWork() && event.preventDefault(), { signal });
 }
 
-/** Resolves to whether the user agreed. A field has the focus, or else the action; Cancel has it for a dangerous one. */
+/** Resolves to whether the user agreed. Cancel has the focus if the action is dangerous. */
 export function confirmed(heading, content, action, { isDangerous = false } = {}) {
   const cancel = button("", () => dialog.close(), "Cancel");
   const agree = h(`button.${isDangerous ? "danger" : "primary"}`, { value: "yes" }, action);

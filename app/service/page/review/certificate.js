@@ -6,7 +6,11 @@ import { titleOf } from "../common/titles.js";
 import { CAUSE, isInDoubt } from "./draft.js";
 
 export const STATES = { pending: "To review", query: "Ask the certifier", decided: "Decided", accepted: "Accepted" };
-const PREGNANCIES = { no: "not pregnant", yes: "pregnant, or within 42 days", "past year": "pregnant in the past year" };
+const PREGNANCIES = {
+  no: "not pregnant",
+  yes: "pregnant, or within 42 days",
+  "past year": "pregnant in the past year",
+};
 const ACTIONS = { accept: "Accepted", query: "Set aside to ask the certifier", review: "Sent back to review" };
 
 export const nameOf = ({ key, row }) => key || `row ${row}`;
@@ -33,7 +37,9 @@ export function certificateView(draft, open) {
   const { key, sex, age, manner, pregnancy, injury, row, decision, state } = certificate;
   const facts = [[null, "male", "female"][sex], age !== null && ageOf(age), manner && `manner: ${manner}`];
   const unread = (certificate.unread.match(/\w+/g) ?? []).map((fact) => `${fact} not understood`);
-  const about = [...facts, PREGNANCIES[pregnancy], ...unread, key && row && `row ${number(row)}`].filter(Boolean).join(" · ");
+  const about = [...facts, PREGNANCIES[pregnancy], ...unread, key && row && `row ${number(row)}`]
+    .filter(Boolean)
+    .join(" · ");
   const isStale = decision?.action === "accept" && state === "pending";
   const item = (style, which, ...content) =>
     h(`div.${style}`, { "aria-current": which === draft.open, onclick: () => open(which) }, content);
@@ -74,7 +80,11 @@ function lineCells(draft, line) {
 
 function causeView({ certificate, reading: { selection }, cause, shownCause, isEdited }) {
   const isSettled = certificate.state === "decided" && !isEdited;
-  const other = (each) => [" ", h("span.codes", { title: each.title }, dotted(each.cause)), ` ${percent(each.confidence)}`];
+  const other = (each) => [
+    " ",
+    h("span.codes", { title: each.title }, dotted(each.cause)),
+    ` ${percent(each.confidence)}`,
+  ];
   const others = selection.alternatives.slice(0, 3);
   return [
     h("h3", "Underlying cause", certificate.underlying && h("span", `The file has ${dotted(certificate.underlying)}`)),

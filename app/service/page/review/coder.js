@@ -11,7 +11,8 @@ export async function coderName() {
   if (!shown.value.trim()) {
     const input = h("input", { required: true, pattern: ".*\\S.*", maxlength: 100, autocomplete: "off" });
     const content = [h("p", "Each decision records who made it."), field("Your name", input)];
-    if (await confirmed("Who is coding?", content, "Continue")) localStorage.setItem("coder", (shown.value = input.value));
+    if (await confirmed("Who is coding?", content, "Continue"))
+      localStorage.setItem("coder", (shown.value = input.value));
   }
   return shown.value.trim();
 }

@@ -11,6 +11,9 @@ const DONE = { accept: "Accepted", query: "Set aside", review: "Sent back" };
 
 /** `desk` has the open draft, and `say(message, isWarning)` fills the status line. */
 export function decisions({ path, desk, queue, memory, say }) {
+  /** What this tab has written, so that a refused save does not lose it. */
+  const notes = new Map();
+
   /** A refusal shows the certificate as it now stands. The draft is kept, and so shown on top of that. */
   async function change(number, send) {
     showProblem("");
@@ -70,17 +73,22 @@ export function decisions({ path, desk, queue, memory, say }) {
     return accept(seen);
   }
 
-  async function setAside() {
-    const { decision } = desk.draft.certificate;
-    const asked = decision?.action === "query" ? decision.note : "";
-    const note = await askForNote("Ask the certifier", "The question, if you wish", "Set aside", asked);
-    if (note !== null) await save("query", { note });
+  async function saveWithNote(action, heading, label, verb) {
+    const { number, decision } = desk.draft.certificate;
+    const key = `${number} ${action}`;
+    const note = await askForNote(
+      heading,
+      label,
+      verb,
+      notes.get(key) ?? (decision?.action === action ? decision.note : ""),
+    );
+    if (note === null) return;
+    notes.set(key, note);
+    await save(action, { note });
   }
 
-  async function sendBack() {
-    const note = await askForNote("Send back to review", "Why, if you wish", "Send back", "");
-    if (note !== null) await save("review", { note });
-  }
+  const setAside = () => saveWithNote("query", "Ask the certifier", "The question, if you wish", "Set aside");
+  const sendBack = () => saveWithNote("review", "Send back to review", "Why, if you wish", "Send back");
 
   async function takeBack(address, number) {
     const { lines, left_out } = await change(number, () => call("DELETE", `${path}/${address}`));

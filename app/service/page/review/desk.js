@@ -55,7 +55,9 @@ export class Desk {
     const [signal, asked] = [this.nextSignal(), JSON.stringify(draft?.request)];
     const ask = async () => {
       if (!this.isBehind) return;
-      draft.show(await call("POST", `${path}/certificates/${draft.certificate.number}/reading`, { json: draft.request, signal }));
+      draft.show(
+        await call("POST", `${path}/certificates/${draft.certificate.number}/reading`, { json: draft.request, signal }),
+      );
       this.#read = asked;
       this.onchange();
     };

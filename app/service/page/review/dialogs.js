@@ -7,7 +7,8 @@ const MOST_WORDINGS = 200;
 const total = (wordings) => wordings.reduce((sum, { lines }) => sum + lines, 0);
 
 /** Shows the wordings that would change. Resolves to whether accepted lines are among them, or to null if cancelled. */
-export async function askAboutEqualLines({ wordings, left_out }, codes) {
+export async function askAboutEqualLines({ wordings: equal, left_out }, codes) {
+  const wordings = equal.filter((wording) => !wording.is_accepted || String(wording.codes) !== String(codes));
   if (!wordings.length && !left_out) return false;
   const accepted = wordings.filter((wording) => wording.is_accepted);
   const row = ({ text, codes, lines, is_accepted }) =>
@@ -26,7 +27,8 @@ export async function askAboutEqualLines({ wordings, left_out }, codes) {
     wordings.length > 0 &&
       h("div.scrolls", h("table.list", h("thead", head), h("tbody", wordings.slice(0, MOST_WORDINGS).map(row)))),
     wordings.length > MOST_WORDINGS && h("p", `${counted(wordings.length - MOST_WORDINGS, "rarer spelling")} follow.`),
-    accepted.length > 0 && h("label", also, ` Also change the ${counted(total(accepted), "line")} that the model accepted`),
+    accepted.length > 0 &&
+      h("label", also, ` Also change the ${counted(total(accepted), "line")} that the model accepted`),
     left_out > 0 && h("p.faint", `Left out for the sex or age: ${counted(left_out, "line")}.`),
   ];
   return (await confirmed("Use these codes for equal lines?", content, "Use for these lines")) ? also.checked : null;

@@ -64,9 +64,15 @@ export class Draft {
     if (line) return [...line.alternatives, line].filter(({ codes }) => String(codes) !== String(this.codesOf(line)));
     const { selection } = this.reading;
     const written = this.certificate.lines.flatMap((each) => this.codesOf(each));
-    const all = [selection, ...selection.alternatives, ...written.map((cause) => ({ cause, title: this.title(cause) }))];
+    const all = [
+      selection,
+      ...selection.alternatives,
+      ...written.map((cause) => ({ cause, title: this.title(cause) })),
+    ];
     const isFirst = ({ cause }, at) => all.findIndex((other) => other.cause === cause) === at;
-    return all.filter((each, at) => each.cause && each.cause !== this.shownCause.cause && isFirst(each, at)).slice(0, 9);
+    return all
+      .filter((each, at) => each.cause && each.cause !== this.shownCause.cause && isFirst(each, at))
+      .slice(0, 9);
   }
 
   hasEdited(line) {

@@ -3,10 +3,14 @@
 import { alternativeCells, causeCells, changeNotes, codeCells, highlighted } from "../common/codes.js";
 import { lineName, listed, percent, readable, reviewBadge } from "../common/codes.js";
 import { button, counted, h, moment } from "../common/dom.js";
+import { isInDoubt } from "./draft.js";
 
 /** `edit(change)` applies a change to the draft, and `undoForAll(line)` takes back a decision on equal lines. */
 export function editorView(draft, edit, undoForAll) {
-  const warnings = draft.reading.warnings.map((warning) => h("p.badge.failed", readable(warning)));
+  const isSaid = (warning) => draft.line && isInDoubt(draft.line) && draft.line.explanation.includes(warning);
+  const warnings = draft.reading.warnings
+    .filter((warning) => !isSaid(warning))
+    .map((warning) => h("p.badge.failed", readable(warning)));
   return draft.line ? lineView(draft, warnings, edit, undoForAll) : causeView(draft, warnings, edit);
 }
 
@@ -57,7 +61,12 @@ function causeView(draft, warnings, edit) {
   const back = draft.cause && button("quiet", () => edit(() => draft.remove()), "Use the selected cause");
   return [
     h("div.open-line", h("p.line-text", "Underlying cause")),
-    h("div.doubts", draft.cause ? h("span.badge.decided", "Overruled") : "Selected from the lines’ codes", back, warnings),
+    h(
+      "div.doubts",
+      draft.cause ? h("span.badge.decided", "Overruled") : "Selected from the lines’ codes",
+      back,
+      warnings,
+    ),
     h("div.draft", h("div.code-row", causeCells(draft.shownCause))),
   ];
 }

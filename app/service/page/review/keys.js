@@ -11,7 +11,11 @@ const LEGEND = [
   ["A–Z", "search"],
 ];
 
-export const legend = () => h("p.keys", LEGEND.map(([keys, meaning]) => h("span", h("kbd", keys), meaning)));
+export const legend = () =>
+  h(
+    "p.keys",
+    LEGEND.map(([keys, meaning]) => h("span", h("kbd", keys), meaning)),
+  );
 
 /** Runs actions one after another, so that a key pressed while an answer is awaited is neither lost nor early. */
 export function turns(element) {

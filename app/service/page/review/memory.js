@@ -11,7 +11,7 @@ guardUnsaved(() => Object.keys(sessionStorage).some(hasDrafts));
 
 export const unsavedCount = (batch) => Object.keys(read(keyOf(batch)).drafts).length;
 
-/** For a batch that is gone, or whose lines are numbered anew. */
+/** For a batch that is gone. */
 export const forget = (batch) => sessionStorage.removeItem(keyOf(batch));
 
 export function tabMemory(batch) {

@@ -45,7 +45,10 @@ export function certificateQueue({ batch: { id, practice }, signal, go, onselect
   async function fetchPage(rank, { view = page.view, q = page.q } = {}) {
     const offset = Math.floor(Math.max(rank, 0) / PAGE) * PAGE;
     const query = { view, q, offset, limit: PAGE };
-    const { batch, total, certificates } = await call("GET", `batches/${id}/certificates`, { query, signal: nextSignal() });
+    const { batch, total, certificates } = await call("GET", `batches/${id}/certificates`, {
+      query,
+      signal: nextSignal(),
+    });
     if (!certificates.length && offset) return fetchPage(total - 1, { view, q });
     page = { view, q, offset, total, certificates };
     index = Math.min(Math.max(rank, 0) - offset, certificates.length - 1);
@@ -64,7 +67,11 @@ export function certificateQueue({ batch: { id, practice }, signal, go, onselect
       const attributes = { type: "button", "aria-pressed": name === view && !q, onclick: () => show(name) };
       return h("button", attributes, label, h("span.number", number(counts[name])));
     };
-    const turn = (label, rank, disabled) => Object.assign(button("quiet", () => go(() => load(rank)), label), { disabled });
+    const turn = (label, rank, disabled) =>
+      Object.assign(
+        button("quiet", () => go(() => load(rank)), label),
+        { disabled },
+      );
     const range = total ? `${number(offset + 1)}–${number(offset + certificates.length)} of ${number(total)}` : "";
     const { order, none } = q ? FOUND : VIEWS[view];
     const hadFocus = tabs.contains(document.activeElement) || pager.contains(document.activeElement);
@@ -81,7 +88,8 @@ export function certificateQueue({ batch: { id, practice }, signal, go, onselect
 
   function row(certificate, each) {
     const codes = codeList(certificate.codes);
-    if (certificate.is_cause_in_doubt) Object.assign(codes, { title: "The cause is in doubt" }).classList.add("in-doubt");
+    if (certificate.is_cause_in_doubt)
+      Object.assign(codes, { title: "The cause is in doubt" }).classList.add("in-doubt");
     return h(
       "div",
       { id: `row-${certificate.number}`, role: "option", onclick: () => go(() => choose(each)) },
@@ -126,5 +134,14 @@ export function certificateQueue({ batch: { id, practice }, signal, go, onselect
   }
 
   const element = h("section.panel.queue", tabs, h("div.finder", finder), list, pager);
-  return { element, list, finder, mark, step, advanceFrom, start: () => load(0), refresh: () => fetchPage(page.offset + index) };
+  return {
+    element,
+    list,
+    finder,
+    mark,
+    step,
+    advanceFrom,
+    start: () => load(0),
+    refresh: () => fetchPage(page.offset + index),
+  };
 }

@@ -46,6 +46,11 @@ export function searchBox({ language, signal, onpick, onleave }) {
     const controller = new AbortController();
     const mine = (current = { q: text(), controller, steps: 0 });
     mine.matches = find(mine.q, AbortSignal.any([signal, controller.signal]));
+    if (results.hidden) {
+      fill(list);
+      fill(hint, "Searching…");
+      results.hidden = false;
+    }
     return draw(mine);
   }
 
@@ -70,13 +75,25 @@ export function searchBox({ language, signal, onpick, onleave }) {
           onclick: (event) => pick(event.shiftKey, () => matches[index]),
         },
         h("span.code", dotted(code)),
-        h("span.title", isUnlisted ? h("span.warning", "Not listed: use it as typed") : titleOf(code, title), " ", wording && h("q", wording)),
+        h(
+          "span.title",
+          isUnlisted ? h("span.warning", "Not listed: use it as typed") : titleOf(code, title),
+          " ",
+          wording && h("q", wording),
+        ),
         is_models && h("span.faint", "model’s answer"),
       );
-    const keys = [["↓", "choose"], ["Enter", "add"], ["Shift Enter", "replace"], ["Esc", "close"]];
+    const keys = [
+      ["↓", "choose"],
+      ["Enter", "add"],
+      ["Shift Enter", "replace"],
+      ["Esc", "close"],
+    ];
     fill(list, matches.map(option));
-    fill(hint, matches.length ? keys.map(([key, does]) => h("span", h("kbd", key), does)) : "No code matches. Try fewer words.");
-    results.hidden = false;
+    fill(
+      hint,
+      matches.length ? keys.map(([key, does]) => h("span", h("kbd", key), does)) : "No code matches. Try fewer words.",
+    );
     input.ariaExpanded = true;
     input.setAttribute("aria-activedescendant", list.children[chosen]?.id ?? "");
     list.children[chosen]?.scrollIntoView({ block: "nearest" });
@@ -115,7 +132,7 @@ export function searchBox({ language, signal, onpick, onleave }) {
     const { key, shiftKey } = event;
     if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter", "Escape"].includes(key)) return;
     event.preventDefault();
-    if (key === "Escape" || !current) return clear(), onleave();
+    if (key === "Escape" || !current) return (clear(), onleave());
     if (key === "Enter") return pick(shiftKey, (matches, mine) => matches[active(matches, mine)]);
     current.steps = Math.max(current.steps + (key === "ArrowDown" ? 1 : -1), 0);
     return draw(current);

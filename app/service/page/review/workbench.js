@@ -32,26 +32,42 @@ export async function showWorkbench(container, batch, signal, onbatch) {
   const alternatives = h("div.alternatives");
   const choices = h("div.choices", search.input, search.results, alternatives);
   const editor = h("section.panel.editor", { "aria-label": "The open line" }, edited, choices);
-  const nothing = h("div.panel.nothing", empty("Nothing is open", "When nothing is left to review, download the results."));
+  const nothing = h(
+    "div.panel.nothing",
+    empty("Nothing is open", "When nothing is left to review, download the results."),
+  );
   // The second click of a double click is no decision.
   const action = (style, act, ...label) => button(style, (event) => (focusList(), event.detail > 1 || act()), label);
   const acceptButton = action("primary", () => decision(decide.accept));
-  const equalButton = action("", () => decision(decide.acceptForEqualLines), "For equal lines…", h("kbd", "Shift Enter"));
+  const equalButton = action(
+    "",
+    () => decision(decide.acceptForEqualLines),
+    "For equal lines…",
+    h("kbd", "Shift Enter"),
+  );
   const askButton = action("", () => decision(decide.setAside), "Ask the certifier", h("kbd", "?"));
   const backButton = action("", () => decision(decide.sendBack), "Send back to review");
   const undoButton = action("quiet", () => go(decide.undo), "Undo", h("kbd", "Ctrl Z"));
-  const actions = h("div.actions", acceptButton, equalButton, askButton, backButton, status, undoButton);
+  const actions = h("div.actions", acceptButton, equalButton, askButton, backButton, status);
   const titlesNote = h("span.faint");
   const unsaved = button("quiet", () => go(() => open(memory.unsaved().find(isClosed))));
   const isClosed = (number) => number !== desk.draft?.certificate.number;
-  fill(bench, queue.element, certificate, editor, nothing, actions, h("footer", legend(), unsaved, titlesNote));
+  fill(
+    bench,
+    queue.element,
+    certificate,
+    editor,
+    nothing,
+    actions,
+    h("footer", legend(), unsaved, titlesNote, undoButton),
+  );
 
   function draw() {
     const { draft } = desk;
     const waiting = memory.unsaved().filter(isClosed).length;
-    certificate.hidden = editor.hidden = acceptButton.hidden = askButton.hidden = !draft;
+    certificate.hidden = editor.hidden = acceptButton.hidden = equalButton.hidden = askButton.hidden = !draft;
     nothing.hidden = Boolean(draft);
-    equalButton.hidden = !draft?.line || draft.line.is_given;
+    equalButton.disabled = !draft?.line || draft.line.is_given;
     backButton.hidden = !draft || draft.certificate.state === "pending";
     unsaved.hidden = !waiting;
     fill(unsaved, `Unsaved edits in ${counted(waiting, "other certificate")}`);
@@ -59,10 +75,16 @@ export async function showWorkbench(container, batch, signal, onbatch) {
     queue.mark(draft?.certificate.number);
     if (!draft) return;
     const scrolled = certificate.querySelector(".scrolls")?.scrollTop;
-    fill(certificate, certificateView(draft, (item) => go(() => desk.edit(() => draft.visit(item)))));
+    fill(
+      certificate,
+      certificateView(draft, (item) => go(() => desk.edit(() => draft.visit(item)))),
+    );
     certificate.querySelector(".scrolls").scrollTop = scrolled;
     certificate.classList.toggle("behind", desk.isBehind);
-    fill(edited, editorView(draft, edit, (line) => decision(() => decide.undoForAll(line))));
+    fill(
+      edited,
+      editorView(draft, edit, (line) => decision(() => decide.undoForAll(line))),
+    );
     fill(alternatives, alternativesView(draft, edit));
     for (const current of bench.querySelectorAll(".scrolls [aria-current=true]")) reveal(current);
     choices.hidden = Boolean(draft.line?.is_given);
@@ -93,7 +115,7 @@ export async function showWorkbench(container, batch, signal, onbatch) {
     return Boolean(match);
   }
 
-  /** For whatever leaves the open line. A code that is typed in the search box is added first, and words bar the way. */
+  /** For whatever leaves the open line. A code typed in the search box is added first, and words bar the way. */
   function go(move) {
     const typed = search.text() && search.takeTyped();
     turn.take(async () => {
