@@ -20,7 +20,7 @@ def explanation(answer: CodedLine, lang: str | None) -> str:
 
 
 def _sentence(doubt: Doubt, answer: CodedLine, lang: str | None) -> str:
-    if doubt.reason != ReviewReason.NO_CODE:
+    if doubt.reason not in (ReviewReason.NO_CODE, ReviewReason.UNCODED_WORDS):
         return _SENTENCES.get(doubt.reason) or str(doubt)
     if not wording(answer.text):
         return "the line has only signs, and no words to code"
@@ -30,7 +30,8 @@ def _sentence(doubt: Doubt, answer: CodedLine, lang: str | None) -> str:
         return f"{_quoted(negated)} seems to be negated, and has no code"
     if not answer.codes:
         return "the model found no diagnosis in these words"
-    return f"a code may be missing for {_quoted([max(uncoded, key=len)])}" if uncoded else "a code may be missing"
+    words = doubt.detail or max(uncoded, key=len, default="")
+    return f"a code may be missing for {_quoted([words])}" if words else "a code may be missing"
 
 
 def _uncoded(answer: CodedLine) -> list[str]:

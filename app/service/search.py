@@ -37,17 +37,16 @@ class CodeSearch:
 
     def find(self, query: str, lang: str | None, limit: int) -> list[Match]:
         found: dict[str, Match] = {}
-        numbered = self._by_number(query, limit)
-        likely, unlikely = ([], []) if numbered else self._by_model(query, lang)
+        start = query.strip().upper().replace(".", "")
+        # The model would find some diagnosis even in a mistyped number.
+        is_number = _START_OF_CODE.fullmatch(start)
+        likely, unlikely = (self._by_number(start, limit), []) if is_number else self._by_model(query, lang)
         # Words too, because "T4" is a hormone as well as the start of a code.
-        for match in [*numbered, *likely, *self._by_words(words(query), lang), *unlikely]:
+        for match in [*likely, *self._by_words(words(query), lang), *unlikely]:
             found.setdefault(match.code, match)
         return list(found.values())[:limit]
 
-    def _by_number(self, query: str, limit: int) -> list[Match]:
-        start = query.strip().upper().replace(".", "")
-        if not _START_OF_CODE.fullmatch(start):
-            return []
+    def _by_number(self, start: str, limit: int) -> list[Match]:
         first = bisect_left(self._codes, start)
         codes = [code for code in self._codes[first : first + limit] if code.startswith(start)]
         # A category stands for its unspecified code. U07 has none: its codes are spare ones for emergencies.

@@ -151,7 +151,7 @@ def test_the_models_answer_leads_the_search(bundled):
     search = CodeSearch(bundled)
     for query, lang, code in ("cancro del rene", "it", "C64"), ("infartto del miocardo", "it", "I219"):
         assert search.find(query, lang, 5)[0] == (code, "", True)
-    assert search.find("qqqzzz", "it", 5) == []
+    assert search.find("qqqzzz", "it", 5) == search.find("I64.77", "fr", 5) == []
 
 
 def test_titles_are_of_whos_codes_and_in_every_language(client):
@@ -178,6 +178,11 @@ def test_titles_are_of_whos_codes_and_in_every_language(client):
 def test_text_with_no_code_is_explained_by_its_kind(text, evidence, said):
     answer = CodedLine(text, ("I10",) * len(evidence), evidence, (), 0.5, (), parse_review("text with no code"))
     assert explanation(answer, "fr") == said
+
+
+def test_words_that_the_model_names_as_uncoded_are_quoted():
+    answer = CodedLine("HTA et pastille", ("I10",), ((0, 3),), (), 0.5, (), parse_review("no code for: pastille"))
+    assert explanation(answer, "fr") == "a code may be missing for “pastille”"
 
 
 def test_causes_are_selected_as_by_the_library(client):

@@ -8,10 +8,11 @@ import { titleOf } from "../common/titles.js";
 const CODE = /^[A-Z]\d\d\.?[\dA-Z]{0,4}$/;
 const asCode = (text) => text.toUpperCase().replace(".", "");
 
-/** Enter alone never takes an unlisted code, which may be a slip, nor guesses among the codes that a number starts. */
+/** Enter alone takes nothing for an unlisted number, which may be a slip, nor guesses among the codes that it starts. */
 function isObvious([first, second], q) {
   if (!first || first.isUnlisted) return false;
-  return !first.code.startsWith(asCode(q)) || !second || [asCode(q), `${asCode(q)}9`].includes(first.code);
+  if (!first.code.startsWith(asCode(q))) return !CODE.test(q.toUpperCase());
+  return !second || [asCode(q), `${asCode(q)}9`].includes(first.code);
 }
 
 /** The chosen match's place, or -1. */
