@@ -1,12 +1,14 @@
 """Train a model from files: the line model where there is coded text, and the selector where there are causes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from icdseq.cases import Findings, read_examples
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats import ReadOptions
-from icdseq.corpora.records import Certificate, language, lines_of
+from icdseq.corpora.records import Cases, Certificate, language, lines_of
 from icdseq.datasets import Dataset, Paths, Say, as_paths, read_dataset, read_official_causes, say_nothing
 from icdseq.habits import office_habits, pack_habits
 from icdseq.mortality.practice import Practice
@@ -14,6 +16,7 @@ from icdseq.preprocessing.levels import Level
 from icdseq.selector import known_practice, usual_practice
 from icdseq.seq2seq.model import folder
 from icdseq.seq2seq.training.schedule import Schedule
+from icdseq.seq2seq.underlying.sources.features import CaseSource, encode
 
 _SELECTORS_SHARE = 0.25  # of the minutes, when both parts are trained
 
@@ -24,6 +27,7 @@ def train(
     data: Paths = (),
     dictionary: Paths = (),
     *,
+    sources: Mapping[str, Sequence[str]] | None = None,
     dev: Paths = (),
     level: str = "line",
     practice: str | None = None,
@@ -38,6 +42,7 @@ def train(
 ) -> None:
     """Write a model folder. With no data or dictionary, learn the language's lexicon and official titles.
 
+    With `sources`, which gives each a name and its columns, learn to select from those, and nothing else.
     `say` is told which files were used and what was repaired; `watch` follows the progress of each part.
     """
     tags = [tag for each in ([lang] if isinstance(lang, str) else lang) for tag in each.split(",")]
@@ -49,6 +54,14 @@ def train(
         raise IcdseqError("minutes and epochs are above 0, and the seed is not negative")
     folder.check_destination(Path(out), overwrite)
     options = options or ReadOptions()
+    if sources:
+        if not as_paths(data) or as_paths(dictionary) or as_paths(dev) or len(languages) > 1:
+            raise IcdseqError("--source needs --data, and takes one --lang at most and no --dictionary or --dev")
+        if os.environ.get("RANK", "0") == "0":
+            own = languages[0] if languages else None
+            found, cases = read_examples(as_paths(data), sources, replace(options, lang=own), say)
+            folder.write(Path(out), _train_sources(found, cases, own, minutes, epochs, seed, watch), overwrite)
+        return
     causes = read_official_causes(data, languages, options, say)
     certificates, practice = causes.certificates, known_practice(practice or usual_practice(causes.layout))
     has_text = not certificates or any(line.text.strip() for line in lines_of(certificates))
@@ -104,3 +117,18 @@ def _train_selector(
     base = None if from_scratch else model.load(folder.BUNDLED)
     sources = [source_of(certificates, practice)]
     return model.pack(training.train(sources, base, minutes=minutes, epochs=epochs, seed=seed, watch=watch))
+
+
+def _train_sources(
+    sources: Sequence[CaseSource],
+    cases: Cases,
+    lang: str | None,
+    minutes: float | None,
+    epochs: float | None,
+    seed: int,
+    watch: Callable[[Schedule], None],
+) -> dict[str, bytes]:
+    from icdseq.seq2seq.underlying.sources import model, training  # It needs torch.
+
+    encoded, official = encode(cases, sources, Findings(lang, 2)), [each.underlying for each in cases.certificates]
+    return model.pack(training.train(sources, encoded, official, lang, minutes, epochs, seed, watch).model)

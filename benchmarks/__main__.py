@@ -12,6 +12,7 @@ from benchmarks import (
     features,
     review,
     selection,
+    sources,
     speed,
     statistics,
 )
@@ -24,6 +25,7 @@ SECTIONS = {
         *(bundled.real_lines, bundled.bundled, bundled.fine_tuning, speed.speed, speed.training_speed),
         *(selection.selection, selection.selection_ablation, selection.selection_speed),
         *(certificates.certificates, certificates.certificates_speed),
+        sources.sources,
         *(statistics.statistics_agreement, statistics.statistics_speed),
         *(features.features, features.scale, features.service, review.review),
     )

@@ -30,3 +30,16 @@ def range_sums(values: Array, first: Array, last: Array) -> Array:
     running = np.concatenate([[0], np.cumsum(values)])
     sums: Array = running[last + 1] - running[first]
     return sums
+
+
+def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:
+    """Ranges laid end to end: for each place in them, which range it is in, and the place itself."""
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(sizes) + sizes)[owner]
+
+
+def log_softmax(logits: Array) -> Array:
+    """Along the last axis."""
+    shifted = logits - logits.max(-1, keepdims=True)
+    logarithms: Array = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return logarithms

@@ -21,6 +21,7 @@ class ReviewReason(Enum):
     UNKNOWN_CODE = "{} is not an ICD-10 code"
     INVALID_CAUSE = "{} is not valid as an underlying cause"
     AGAINST_MANNER = "{} is at odds with the manner of death"
+    NEW_VALUE = "{} has a value that training did not have"
     LINE_IN_REVIEW = "a line needs review"
     LINE_NOT_CODED = "a line has text but no codes"
     LINE_NOT_PLACED = "a line's place on the certificate is unknown"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import groupby
@@ -17,6 +17,7 @@ NO_PLACE = 0
 """The number of a line that cannot be placed on the form, so that no cause can be accepted."""
 LINE_NAMES = ("Ia", "Ib", "Ic", "Id", "Ie", "II")
 """What the form calls lines 1 to 6."""
+PERSON = ("sex", "age")
 
 type Span = tuple[int, int]
 """Start and end in the original text, in characters, as in a slice."""
@@ -100,6 +101,16 @@ class Certificate(NamedTuple):
             (ReviewReason.LINE_NOT_PLACED, is_unplaced),
         )
         return tuple(Doubt(reason) for reason, applies in found if applies)
+
+
+class Cases(NamedTuple):
+    """Deaths with more than their certificates: the rows of a table."""
+
+    name: str
+    """The table's, for messages."""
+    certificates: Sequence[Certificate]
+    columns: Mapping[str, Sequence[str]]
+    """A cell for each certificate, empty where nothing is known."""
 
 
 class Alternative(NamedTuple):

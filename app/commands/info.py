@@ -11,6 +11,7 @@ from icdseq.commands import options
 from icdseq.commands.terminal import printable
 from icdseq.seq2seq.model import folder, storage
 from icdseq.seq2seq.underlying import model as selector
+from icdseq.seq2seq.underlying.sources import model as source_model
 
 
 def info(
@@ -25,6 +26,7 @@ def info(
         "megabytes": round(sum(path.stat().st_size for path in model.iterdir() if path.name in folder.FILES) / 1e6, 1),
         **(_line_model_facts(model) if folder.LINE_MODEL.is_in(model) else {}),
         **(_selector_facts(model) if folder.SELECTOR.is_in(model) else {}),
+        **(_source_facts(model) if folder.SOURCES.is_in(model) else {}),
     }
     if as_json:
         print(json.dumps(facts, indent=1))
@@ -58,3 +60,9 @@ def _selector_facts(path: Path) -> dict[str, Any]:
         "highest_confidence": round(model.highest_confidence, 4),
     }
     return {f"selector_{name}": value for name, value in facts.items()}
+
+
+def _source_facts(path: Path) -> dict[str, Any]:
+    model = source_model.load(path)
+    columns = {f"source {name}": [f"{each.name} ({each.kind})" for each in own] for name, own in model.sources}
+    return {**model.training, "language": model.lang, "causes": len(model.causes), **columns}

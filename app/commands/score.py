@@ -1,9 +1,10 @@
 """icdseq score and icdseq evaluate"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -16,9 +17,10 @@ from icdseq.corpora.formats import Corpus, ReadOptions, read_causes, read_select
 from icdseq.corpora.formats.exchange.fairseq import is_generated
 from icdseq.datasets import has_text
 from icdseq.scoring import as_input, compare_causes, has_only_causes, official_causes, pair_run, read_reference
-from icdseq.selector import Selector, usual_practice
+from icdseq.selector import Selector, has_sources, usual_practice
 
 if TYPE_CHECKING:
+    from icdseq.eval.calibration import Trust
     from icdseq.eval.causes import CauseScores
     from icdseq.eval.metrics import Scores
 
@@ -86,6 +88,10 @@ def evaluate(
     from icdseq.eval.report import cause_section, line_section, write_report
 
     for_lines, for_causes = options.accuracies(accuracy)
+    if has_sources(models or ()):
+        selector = Selector.load(models, threads, accuracy=for_causes)
+        _evaluate_sources(selector, data, options.read_options(lang, columns, encoding=encoding), report).show(as_json)
+        return
     coder = options.load_coder(options.read_options(lang, columns), models, dictionaries, tune, for_lines, threads)
     reading = options.read_options(lang or coder.language, columns, encoding=encoding)
     corpus, results, lines, causes = _reference(data, reading), _Results(), "", ""
@@ -122,6 +128,24 @@ def evaluate(
     results.show(as_json)
 
 
+def _evaluate_sources(selector: Selector, data: Path, reading: ReadOptions, report: Path | None) -> _Results:
+    from icdseq.eval.calibration import cause_trust
+    from icdseq.eval.causes import cause_scores
+    from icdseq.eval.report import cause_section, write_report
+
+    check_output(report, [data, *selector.files])
+    (official, tiers), results = selector.select_tiers(data, reading, say), _Results()
+    *_, whole = tiers.values()
+    trust = cause_trust(official, whole)
+    scores = cause_scores(list(zip(official, (each.cause for each in whole), strict=True)))
+    results.add_causes(scores, trust.as_json(), [trust.summary])
+    results.add_tiers({name: cause_trust(official, selections) for name, selections in tiers.items()})
+    if report:
+        write_report(report, selector.files[-1].name, causes=cause_section(official, whole), inputs=[data])
+        say(f"wrote {report}")
+    return results
+
+
 def _reference(path: Path, reading: ReadOptions) -> Corpus:
     corpus = read_reference(path, reading, or_causes=True)
     for note in corpus.notes:
@@ -143,6 +167,16 @@ class _Results:
     def add_causes(self, scores: CauseScores, more: dict[str, Any], more_notes: list[str]) -> None:
         self._json["underlying"] = scores.as_json() | more
         self._tables.append(([scores.header, *scores.rows()], [*more_notes, *scores.notes]))
+
+    def add_tiers(self, tiers: Mapping[str, Trust]) -> None:
+        self._json["sources"] = {
+            name: {"accuracy": fmean(each.right), **each.as_json()} for name, each in tiers.items()
+        }
+        rows = [
+            (name, f"{fmean(each.right):.4f}", f"{fmean(each.confidences):.4f}", f"{each.calibration_error:.3f}")
+            for name, each in tiers.items()
+        ]
+        self._tables.append(([("sources", "right", "mean confidence", "calibration error"), *rows], []))
 
     def show(self, as_json: bool) -> None:
         if as_json:

@@ -9,9 +9,10 @@ from typer import Option
 from icdseq import trainer
 from icdseq.commands import options
 from icdseq.commands.terminal import progress_bar, say
+from icdseq.corpora.errors import IcdseqError
 from icdseq.datasets import say_nothing
 from icdseq.preprocessing.levels import Level
-from icdseq.seq2seq.model.folder import LINE_MODEL, SELECTOR
+from icdseq.seq2seq.model.folder import LINE_MODEL, SELECTOR, SOURCES
 from icdseq.seq2seq.training.schedule import Schedule
 
 
@@ -20,6 +21,14 @@ def train(
     langs: options.Langs = None,
     data: options.Data = None,
     dictionaries: options.Dictionaries = None,
+    sources: Annotated[
+        list[str] | None,
+        Option(
+            "--source",
+            metavar="NAME=COLUMNS",
+            help="Learn the cause from such columns, as in lab=sodium,lab_*. Repeat it for several.",
+        ),
+    ] = None,
     dev: Annotated[Path | None, Option(help="Coded lines to tune on.", show_default="held out from --data")] = None,
     level: options.Level = Level.LINE,
     practice: options.Practice = None,
@@ -49,6 +58,7 @@ def train(
             langs or (),
             data or (),
             dictionaries or (),
+            sources=_sources(sources or []),
             dev=dev or (),
             level=level,
             practice=practice,
@@ -70,6 +80,9 @@ def train(
         )
         practice_name = next(iter(SELECTOR.read_manifest(out)["calibrations"]))
         say(f"wrote the selector, for practice {practice_name}, to {out} after {facts['seconds']} s{right}")
+    if is_first_process and SOURCES.is_in(out):
+        facts = SOURCES.read_manifest(out)["training"]
+        say(f"wrote {out}; {facts['held_out_accuracy']:.1%} right on {facts['cases']:,} cases, each held out in turn")
     if is_first_process and LINE_MODEL.is_in(out):
         facts = LINE_MODEL.read_manifest(out)["training"]
         if facts["unaligned_codes"]:
@@ -78,3 +91,12 @@ def train(
             say(f"{facts['personal_lines']:,} lines were left out, because sex or age explains their codes")
         tuning = f"; F1 {facts['tuning_f1']} on {facts['tuning_lines']:,} tuning lines" if facts["tuning_lines"] else ""
         say(f"wrote {out} after {facts['seconds']} s{', stopping early' if facts['stopped_early'] else ''}{tuning}")
+
+
+def _sources(given: list[str]) -> dict[str, list[str]]:
+    sources: dict[str, list[str]] = {}
+    for name, equals, columns in (each.partition("=") for each in given):
+        if not equals:
+            raise IcdseqError("--source takes NAME=COLUMNS, such as lab=sodium,lab_*")
+        sources.setdefault(name.strip(), []).extend(filter(None, map(str.strip, columns.split(","))))
+    return sources

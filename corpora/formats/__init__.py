@@ -5,6 +5,7 @@ A file goes from bytes (`streams`) to text (`decoding`), to a Table of cells (`t
 `corpus`. `writing` is the way back, and `exchange` has the formats that other systems define.
 """
 
+from icdseq.corpora.formats.cases import open_cases
 from icdseq.corpora.formats.corpus import Corpus, read_causes, read_corpus, read_dictionary, read_lines, read_run
 from icdseq.corpora.formats.inputs import count_lines, open_input
 from icdseq.corpora.formats.options import FORMATS, TABLE_FORMATS, ReadOptions
@@ -26,6 +27,7 @@ __all__ = [
     "Written",
     "coded_frame",
     "count_lines",
+    "open_cases",
     "open_coded",
     "open_coded_frame",
     "open_columnar",

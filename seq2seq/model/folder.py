@@ -29,6 +29,8 @@ class Part(NamedTuple):
         """The folders that have this part. If none has, the bundled one stands in."""
         for folder in folders:
             check_source(folder)
+            if SOURCES.is_in(folder):
+                raise IcdseqError(f"{folder} selects from several sources; give it alone to icdseq select or evaluate")
         return [folder for folder in folders if self.is_in(folder)] or [BUNDLED]
 
     def pack(self, settings: Mapping[str, Any], contents: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -57,7 +59,9 @@ LINE_MODEL = Part("model.json", ("arrays.safetensors", "encoder.onnx", "decoder.
 SELECTOR = Part("selector.json", ("selector.onnx", "selector.safetensors"), 1)
 HABITS = Part("habits.json", (), 1)
 """Beside a line model that learnt an office's lines: the rules of context that those contradict."""
-FILES = LINE_MODEL.files + SELECTOR.files + HABITS.files
+SOURCES = Part("sources.json", ("sources.safetensors",), 1)
+"""A selector that reads the columns of several sources. It has its folder to itself."""
+FILES = LINE_MODEL.files + SELECTOR.files + HABITS.files + SOURCES.files
 
 
 def read_file(folder: Path, name: str, manifest: Mapping[str, Any]) -> bytes:
@@ -68,7 +72,7 @@ def read_file(folder: Path, name: str, manifest: Mapping[str, Any]) -> bytes:
 
 
 def check_source(folder: Path) -> None:
-    if not LINE_MODEL.is_in(folder) and not SELECTOR.is_in(folder):
+    if not any(part.is_in(folder) for part in (LINE_MODEL, SELECTOR, SOURCES)):
         raise IcdseqError(f"{folder} is not a model folder: it has no {LINE_MODEL.manifest} or {SELECTOR.manifest}")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icdseq.corpora.arrays import Array, numbered
+from icdseq.corpora.arrays import Array, log_softmax, numbered
 from icdseq.mortality.conditions import Conditions
 from icdseq.mortality.practice import Practice, in_2019
 from icdseq.mortality.selection import Derivation
@@ -43,7 +43,7 @@ def rank(
         for start in range(0, len(group.rows), step):
             rows, code, features, relation = (column[start : start + step] for column in group)
             (logits,) = model.network(vectors[code], multi_hot(features, FEATURE_COUNT), relation.astype(np.int64))
-            merged = _by_cause(_softmax(logits), cause_of[code])
+            merged = _by_cause(np.exp(log_softmax(logits)), cause_of[code])
             slots = np.column_stack([code, np.tile(np.arange(len(codes), len(names)), (len(rows), 1))])
             top = _top(merged)
             best[rows], probability[rows] = np.take_along_axis(slots, top, 1), np.take_along_axis(merged, top, 1)
@@ -56,11 +56,6 @@ def rank(
     confidences = probability * ((1 - confidence) / np.maximum(1 - probability[:, 0], 1e-6))[:, None]
     confidences[:, 0] = confidence
     return Ranking(names[best], np.minimum.accumulate(confidences, axis=1), predictors)
-
-
-def _softmax(logits: Array) -> Array:
-    odds: Array = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
 
 
 def _by_cause(probability: Array, cause: Array) -> Array:
