@@ -131,7 +131,7 @@ def _is_report(certificate: Certificate, answers: Sequence[CodedLine]) -> bool:
 @lru_cache(maxsize=CACHED_CODES)
 def _concerns(codes: tuple[str, ...]) -> tuple[bool, int]:
     """Whether a code calls for a rule by itself, and how many are tumours."""
-    signs = f"injuries external-causes {diseases.PREGNANCY} {diseases.IMMOBILITY}"
+    signs = f"asterisk injuries external-causes {diseases.PREGNANCY} {diseases.IMMOBILITY}"
     is_concerned = any(
         is_in(code, signs) or rows_for("non-rheumatic", code) or rows_for("healed", code) for code in codes
     )

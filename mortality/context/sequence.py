@@ -171,7 +171,9 @@ def as_lines(
     terms: Sequence[Term], numbers: Sequence[int], end: int
 ) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
     """The six lines that selection sees, and each one's name on the certificate. Ranks from `end` on are Part II."""
-    terms = [term for term in terms if term.code]
+    # An asterisk code only adds detail to the disease that stands beside it.
+    explained = {term.line for term in terms if term.code and not is_in(term.code, "asterisk")}
+    terms = [term for term in terms if term.code and not (is_in(term.code, "asterisk") and term.line in explained)]
     ranks = sorted({term.rank for term in terms if term.rank < end})
     # The form has five lines. Empty ones give way first, and then the top ones are joined, which decide least.
     extra = len(ranks) - (PART_II - 1)
