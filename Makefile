@@ -43,7 +43,7 @@ FAIRSEQ_NEEDS = $(if $(IS_FAIRSEQ),.venv/has-train fairseq)
 .PHONY: demo test lint typecheck train submit evaluate bundled bundled-lines bundled-selector fairseq bench
 
 demo: .venv/has-coding
-	@$(ICDSEQ) code --lang en --certificate "Subdural hemorrhage due to a fall from a ladder" "II: Diabetes" "age: 81"
+	@$(ICDSEQ) code --lang en --certificate "Subdural hemorrhage" "Fall from ladder" "age: 81"
 	@echo; $(ICDSEQ) code --lang fr --certificate "Pneumopathie d'inhalation" "AVC" "interval_Ib: 10 ans" "II: HTA"
 	@echo; $(ICDSEQ) code --lang it --certificate "Coma epatico" "Carcinoma del fegato" "Carcinoma del colon"
 	@echo; $(ICDSEQ) code --lang hu --certificate "Légzési elégtelenség" "Szepszis" "Tüdőgyulladás" "age: 2 nap"

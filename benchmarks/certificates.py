@@ -58,7 +58,7 @@ def certificates(data: Path) -> Table:
 def _cost(stages: str, source: Path) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
     costs = []
-    for _ in range(3):
+    for _ in range(2):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         options = ["--lang", "es", "--threads", 1, "--input", source, "--output", WORK / "coded.tsv"]
         megabytes = run(sys.executable, "-c", _CODE, stages, "code", *options).megabytes
@@ -67,7 +67,7 @@ def _cost(stages: str, source: Path) -> tuple[float, float]:
 
 
 def certificates_speed(data: Path) -> Table:
-    """Peru's lines are 16% distinct. Its certificates are repeated for a longer file, or get typing errors."""
+    """Typing errors make more of the lines distinct, and a longer file shows whether memory grows."""
     lines, rng = sets.read(data / "peru/train"), random.Random(0)
     WORK.mkdir(parents=True, exist_ok=True)
 
@@ -76,7 +76,7 @@ def certificates_speed(data: Path) -> Table:
         return text[:at] + text[at : at + 1] + text[at:] if rng.random() < 0.4 else text
 
     sources = {"`peru/train`": (data / "peru/train", [line.text for line in lines])}
-    for name, copies, change in ("… with typing errors", 1, mistyped), ("… four times over", 4, str):
+    for name, copies, change in ("… with typing errors", 1, mistyped), ("… three times over", 3, str):
         path = WORK / f"certificates-{copies}.tsv"
         rows = [
             (f"{copy}-{line.certificate}", line.number, line.sex, line.age, change(line.text))
