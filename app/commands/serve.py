@@ -8,7 +8,7 @@ from typer import Option
 
 from icdseq.commands import options
 from icdseq.commands.terminal import say_if_unreachable
-from icdseq.selector import Selector
+from icdseq.selector import Selector, has_sources
 
 
 def serve(
@@ -28,7 +28,8 @@ def serve(
     from icdseq.service import server
 
     for_lines, for_causes = options.accuracies(accuracy)
-    coder = options.load_coder(options.read_options(lang, None), models, dictionaries, tune, for_lines)
+    for_certificates = None if has_sources(models or ()) else models
+    coder = options.load_coder(options.read_options(lang, None), for_certificates, dictionaries, tune, for_lines)
     say_if_unreachable(coder)
     selector, token = Selector.load(models, accuracy=for_causes), os.environ.get("ICDSEQ_TOKEN") or None
     server.serve(coder, selector=selector, host=host, port=port, database=database, token=token, browser=browser)

@@ -15,6 +15,7 @@ from icdseq.service.schemas import (
     MOST_LINES,
     Answer,
     Answers,
+    CasesRequest,
     Causes,
     CodeRequest,
     FoundCode,
@@ -71,6 +72,11 @@ def coding_routes(coder: Coder, selector: Selector | None) -> APIRouter:
         if sum(len(certificate.lines) for certificate in certificates) > MOST_LINES:
             raise Refusal(413, TOO_MANY_LINES)
         return Causes(certificates=list(map(cause_of, get_selector().select(certificates, request.practice))))
+
+    @router.post("/select/cases")
+    def select_cases(request: CasesRequest) -> Causes:
+        """Select from several sources, with a model that was trained on them. There is one answer for each case."""
+        return Causes(certificates=list(map(cause_of, get_selector().select_cases(request.cases))))
 
     @router.get("/codes")
     def search_codes(

@@ -89,6 +89,14 @@ class SelectRequest(Schema):
     practice: Practice = Practice.WHO
 
 
+type Value = Annotated[str, Field(max_length=MAX_TEXT)] | float | None
+
+
+class CasesRequest(Schema):
+    cases: list[dict[str, Value | list[Value]]] = Field(max_length=MOST_LINES, fail_fast=True)
+    """Each case's values by column."""
+
+
 class PossibleCause(Schema):
     cause: str
     """Dotless; empty if the certificate has no code to select from."""

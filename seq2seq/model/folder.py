@@ -30,7 +30,7 @@ class Part(NamedTuple):
         for folder in folders:
             check_source(folder)
             if SOURCES.is_in(folder):
-                raise IcdseqError(f"{folder} selects from several sources; give it alone to icdseq select or evaluate")
+                raise IcdseqError(f"{folder} selects from several sources; give it alone to select, evaluate or serve")
         return [folder for folder in folders if self.is_in(folder)] or [BUNDLED]
 
     def pack(self, settings: Mapping[str, Any], contents: Mapping[str, bytes]) -> dict[str, bytes]:

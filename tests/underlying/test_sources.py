@@ -8,11 +8,14 @@ import sys
 import numpy as np
 import pandas
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 
 import icdseq
 from icdseq import Certificate, Coder, Selector
 from icdseq.corpora.errors import IcdseqError
 from icdseq.seq2seq.underlying.sources.columns import Kind, column_of, number
+from icdseq.service.coding_routes import coding_routes
 
 SOURCES = {"lab": ["lab_*"], "drugs": ["drugs"], "story": ["story"]}
 # Each cause with its glucose, its troponin test, its drug and how relatives tell it.
@@ -155,6 +158,16 @@ def test_cases_may_be_mappings_with_lists_and_get_alternatives(selector, cases):
 def test_headings_may_change_their_case_and_marks(selector, cases):
     renamed = cases.rename(columns=lambda name: name.upper().replace("_", " "))
     assert selector.select_frame(renamed).underlying_reason.equals(selector.select_frame(cases).underlying_reason)
+
+
+def test_cases_are_selected_over_http(selector, cases):
+    rows = cases[:3].to_dict("records")
+    app = FastAPI()
+    app.include_router(coding_routes(Coder.load(), selector))
+    answers = TestClient(app).post("/select/cases", json={"cases": rows}).json()["certificates"]
+    assert [(each["cause"], each["confidence"]) for each in answers] == [
+        each[:2] for each in selector.select_cases(rows)
+    ]
 
 
 def test_a_new_category_sends_its_case_to_review(model, cases):
