@@ -180,9 +180,9 @@ def _by_rules(conditions: Conditions, practice: Practice) -> str:
 
 
 def _is_blank(answer: CodedLine) -> bool:
-    """Such as a dash, or "none"."""
+    """Such as a dash, or "none". Question marks stand for what could not be read."""
     words = words_of(answer.text)
-    return not words or bool(pattern("nothing").fullmatch(words))
+    return (not words and "?" not in answer.text) or bool(pattern("nothing").fullmatch(words))
 
 
 def _reason(draft: Draft, numbers: list[int], selection: Selection) -> str:

@@ -22,6 +22,7 @@ class ReviewReason(Enum):
     INVALID_CAUSE = "{} is not valid as an underlying cause"
     AGAINST_MANNER = "{} is at odds with the manner of death"
     NEW_VALUE = "{} has a value that training did not have"
+    ROWS_DISAGREE = "the certificate's rows disagree"
     LINE_IN_REVIEW = "a line needs review"
     LINE_NOT_CODED = "a line has text but no codes"
     LINE_NOT_PLACED = "a line's place on the certificate is unknown"

@@ -84,7 +84,7 @@ class Certificate(NamedTuple):
     line_review: str = ""
     """Why one of its lines awaits review, where the codes are predictions."""
     unread: str = ""
-    """Holds "manner" or "pregnancy" where the file gives one that makes no sense."""
+    """Holds "manner" or "pregnancy" where the file gives one that makes no sense, and "rows" where those disagree."""
     whole: Certificate | None = None
     """What to code and select from in its stead: all of it, if the file has more of its rows elsewhere."""
     original: Any = None
@@ -99,6 +99,7 @@ class Certificate(NamedTuple):
             (ReviewReason.LINE_IN_REVIEW, self.line_review),
             (ReviewReason.LINE_NOT_CODED, is_uncoded),
             (ReviewReason.LINE_NOT_PLACED, is_unplaced),
+            (ReviewReason.ROWS_DISAGREE, "rows" in self.unread),
         )
         return tuple(Doubt(reason) for reason, applies in found if applies)
 

@@ -144,6 +144,13 @@ def first_known(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     return tuple(next((v for v in values if v not in (None, "")), values[0]) for values in zip(*facts, strict=True))
 
 
+def shared_facts(facts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Those of a certificate, from its rows'. They begin with sex, age, manner and pregnancy, and end in `unread`."""
+    *known, unread = first_known(facts)
+    differ = any(len(set(values) - {None}) > 1 for values in zip(*(each[:4] for each in facts), strict=True))
+    return *known, unread + "rows " * (differ or any("rows" in each[-1] for each in facts))
+
+
 def of_one_person(lines: Sequence[Line], facts: Sequence[Any]) -> list[Line]:
     """Give the certificate's sex and age to the lines whose rows left them blank."""
     sex, age = facts[:2]
@@ -165,7 +172,7 @@ def merged(pieces: Iterable[Certificate]) -> Iterator[Certificate]:
             yield group[0]
         else:
             rows = [row for piece in group for row in piece.original or ()]
-            key, *facts = first_known([piece[1:-2] for piece in group])
+            key, facts = group[0].key, shared_facts([piece[2:-2] for piece in group])
             yield Certificate._make((of_one_person(lines_of(group), facts), key, *facts, None, rows))
 
 

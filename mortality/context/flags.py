@@ -25,4 +25,6 @@ def flags(certificate: Certificate, conditions: Conditions, cause: str) -> list[
     # Selection lets an accident pass as a natural death, but in text that is often an injury read into a disease.
     if manner == Manner.NATURAL and intent:
         found.append(Doubt(ReviewReason.AGAINST_MANNER, cause))
+    if "rows" in certificate.unread:
+        found.append(Doubt(ReviewReason.ROWS_DISAGREE))
     return found

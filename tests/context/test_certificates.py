@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-from icdseq import Certificate, Coder, IcdseqError, Line, Manner, Pregnancy
+from icdseq import Certificate, Coder, IcdseqError, Line, Manner, Pregnancy, Selector
 from icdseq.corpora.doubts import parse_review
 from icdseq.draft import Draft
 from icdseq.habits import load_habits, office_habits, pack_habits
@@ -205,3 +205,17 @@ def test_an_offices_older_model_keeps_its_codes_and_refers_the_cause():
     (found,) = Coder.load(RELEASED).code_certificates([newborn], "fr")
     assert found.lines[0].codes == ("J189",)
     assert "the cause may be P239, by a rule" in found.selection.review
+
+
+def test_an_illegible_line_holds_the_cause_back_and_a_dash_does_not():
+    certificates = [Certificate([Line(text, number=1), Line("HTA", number=6)]) for text in ("???", "-")]
+    illegible, blank = (each.selection for each in Coder.load().code_certificates(certificates, "fr"))
+    assert "Ia" in illegible.review and "Ia" not in blank.review
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [0, 2, 1]])
+def test_rows_that_disagree_on_the_person_hold_the_cause_back(order):
+    rows = {"certificate": [1, 1, 2], "line": [1, 2, 1], "sex": ["M", "F", "F"], "age": [70, None, 70]}
+    frame = pandas.DataFrame(rows | {"text": ["pneumonia", "lung cancer", "stroke"], "codes": ["J189", "C349", "I64"]})
+    for found in Coder.load().code_frame(frame.iloc[order], "en"), Selector.load().select_frame(frame.iloc[order]):
+        assert found.underlying_review.sort_index().str.contains("rows disagree").tolist() == [True, True, False]

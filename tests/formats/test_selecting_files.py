@@ -169,6 +169,13 @@ def test_brazils_file_is_read_as_it_is(tmp_path):
     ]
 
 
+def test_sim_tells_of_a_pregnancy_in_two_columns(tmp_path):
+    answers = {"1;3": "yes", "2;1": "yes", "2;2": "past year", "2;3": "no", "9;9": None, ";": None}
+    rows = "".join(f"{key};430;2;*R571;;;;;R571;;31;{cells}\n" for key, cells in enumerate(answers))
+    source = save(tmp_path / "DO.csv", f"{SIM.strip()};OBITOGRAV;OBITOPUERP\n{rows}")
+    assert [each.pregnancy for each in read_causes(source).certificates] == list(answers.values())
+
+
 def test_a_file_of_codes_and_causes_needs_no_text(tmp_path):
     content = "certificate\tyear\tcodes_Ia\tcodes_II\tunderlying\na\t2017\tJ189\tC349 I10\tC349\n"
     source = save(tmp_path / "train.tsv.gz", gzip.compress(content.encode()))

@@ -13,7 +13,7 @@ from icdseq.corpora.formats.decoding import code_page
 from icdseq.corpora.formats.source import Purpose, Row, Table, count_note
 from icdseq.corpora.formats.tables import cells, columns, dates
 from icdseq.corpora.formats.tables.columns.headings import read_heading
-from icdseq.corpora.records import PART_II, Line
+from icdseq.corpora.records import PART_II, Line, Pregnancy
 from icdseq.corpora.text import plain
 
 Facts = tuple[Any, ...]
@@ -99,13 +99,19 @@ class Block:
             self._sexes(),
             self._ages(),
             self.read("manner", cells.read_manner, None, lenient),
-            self.read("pregnancy", cells.read_pregnancy, None, lenient),
+            self._pregnancies(lenient),
             self.read("injury", cells.read_optional, ""),
             self.read("underlying", cells.read_cause, "", purpose != "causes"),
             self.read("review", cells.read_optional, ""),
             map(add, self._faults("manner", cells.read_manner), self._faults("pregnancy", cells.read_pregnancy)),  # noqa: B912
         )
         return list(zip(*found, strict=True))
+
+    def _pregnancies(self, lenient: bool) -> list[Pregnancy | None]:
+        if "pregnancy" in self.roles or not columns.is_sim(self.table.header):
+            return self.read("pregnancy", cells.read_pregnancy, None, lenient)
+        places = (columns.column_named(self.table.header, name) for name in ("obitograv", "obitopuerp"))
+        return list(map(cells.read_sim_pregnancy, *map(self.column, places), strict=True))
 
     def _faults(self, role: str, read: Callable[[str], Any]) -> list[str]:
         """The role's name for each cell that makes no sense."""

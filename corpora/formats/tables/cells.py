@@ -149,6 +149,15 @@ def read_manner(cell: str) -> Manner | None:
     return _meaning(cell, _MANNERS, "manner", ", ".join(Manner))
 
 
+@lru_cache(maxsize=1 << 6)
+def read_sim_pregnancy(pregnant: str, puerperal: str) -> Pregnancy | None:
+    """SIM asks whether she was pregnant (1 or 2), and had been within 42 days, a year, or neither (1, 2 or 3)."""
+    pregnant, puerperal = (normalised(cell).removesuffix(".0") for cell in (pregnant, puerperal))
+    if "1" in (pregnant, puerperal):
+        return Pregnancy.YES
+    return Pregnancy.PAST_YEAR if puerperal == "2" else Pregnancy.NO if (pregnant, puerperal) == ("2", "3") else None
+
+
 def read_pregnancy(cell: str) -> Pregnancy | None:
     return _meaning(cell, _PREGNANCIES, "pregnancy", ", ".join(Pregnancy))
 

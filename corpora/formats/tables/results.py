@@ -25,6 +25,7 @@ DELIMITERS = {"csv": ",", "tsv": "\t"}
 RESULT = ("predicted", "confidence", "review")
 CAUSE_RESULT = ("predicted_underlying", "underlying_confidence", "underlying_review", "underlying_reason")
 LINE_HEADER = ("certificate", "line", "sex", "age", "text")
+_FACTS = ("manner", "pregnancy", "injury", "underlying")
 
 _NO_ANSWER = CodedLine("", (), (), (), 1.0, ())
 _NO_SELECTION = Selection("", 0.0, "", doubts=(Doubt(ReviewReason.LINE_NOT_CODED),))
@@ -87,12 +88,19 @@ def line_cells(line: Line) -> list[object]:
 
 
 def _line_rows(certificate: Certificate) -> list[list[object]]:
-    return [[*line_cells(line), " ".join(line.codes or ())] for line in certificate.lines]
+    return [_line_row(certificate, line) for line in certificate.lines]
+
+
+def _line_row(certificate: Certificate, line: Line) -> list[object]:
+    facts = (str(getattr(certificate, name) or "") for name in _FACTS)
+    return [*line_cells(line), " ".join(line.codes or ()), line.interval, *facts]
 
 
 def _own_header(source: Source) -> list[str]:
     """Codes that a record already has are not called `codes`, where an empty cell would mean "no diagnosis"."""
-    return source.header if source.table else ["text"] if source.layout == "lines" else [*LINE_HEADER, "existing_codes"]
+    if source.table:
+        return source.header
+    return ["text"] if source.layout == "lines" else [*LINE_HEADER, "existing_codes", "interval", *_FACTS]
 
 
 def _added_header(source: Source, format: str, has_causes: bool) -> list[str]:
@@ -123,7 +131,8 @@ def _rows(source: Source, coded: Iterable[CodedCertificate], format: str, has_ca
                 others = [{"cause": code, "confidence": _rounded(share)} for code, share in selection.alternatives]
                 cause += [others, selection.main_injury]
             if not rows and certificate.key:  # A record with no lines still gets a row, unless it is void.
-                rows, answers = [[certificate.key, None, certificate.sex, certificate.age, "", ""]], [_NO_ANSWER]
+                blank = Line("", None, certificate.key, sex=certificate.sex, age=certificate.age)
+                rows, answers = [_line_row(certificate, blank)], [_NO_ANSWER]
         if source.purpose == "selection":
             yield from ([*cells, *cause] for cells in rows)
         elif source.layout == "certificates":

@@ -17,6 +17,7 @@ from icdseq.corpora.formats.source import (
     count_note,
     first_known,
     of_one_person,
+    shared_facts,
     with_unique_keys,
 )
 from icdseq.corpora.formats.tables import cells, columns
@@ -172,5 +173,5 @@ def _grouped_by_key(name: str, blocks: Iterator[Iterator[Any]], is_limited: bool
             raise row_error(name, lines[-1].row, f"a certificate has more than {MAX_CERTIFICATE:,} lines; {advice}")
         known = facts[0]
         if facts.count(known) < len(facts):
-            lines = tuple(of_one_person(lines, known := first_known(facts)))
+            lines = tuple(of_one_person(lines, known := shared_facts(facts)))
         yield tuple.__new__(Certificate, (lines, lines[0].certificate, *known, None, own))
