@@ -118,9 +118,9 @@ def test_ije_gets_its_axes_and_its_cause_over_nothing(tmp_path):
 
     written = select_file(save(tmp_path / "in.ije", content()), tmp_path / "out.ije")
     first = {710: "I10", 715: "11I219  21I10   61E149".ljust(160), 876: "I10  E149 I219".ljust(100)}
-    assert written.files[0].read_text() == content(first, {710: "I219"}, {}, {715: "11I219".ljust(160)}, {})
+    assert written.files[0].read_text() == content(first, {}, {}, {715: "11I219".ljust(160)}, {})
     assert column(written.files[1], "underlying_review")[::2] == [
-        *["", "low confidence", "the entity axis that is there lacks a line's codes"]
+        *["the entity axis needs review", "low confidence", "the entity axis that is there lacks a line's codes"]
     ]
 
 

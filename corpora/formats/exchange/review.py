@@ -51,7 +51,8 @@ class Review:
     def axes(self, coded: CodedCertificate, has_axis: bool, has_cause: bool, obstacle: str = "") -> Axes:
         """An entity axis is written whole or not at all, because a part of one would pass for the certificate.
 
-        One that is there stays as it is. `obstacle` is why the format cannot hold this certificate.
+        One that is there stays as it is, and a cause is never written without one.
+        `obstacle` is why the format cannot hold this certificate.
         """
         certificate, answers, selection = coded
         pairs = list(zip(certificate.lines, answers, strict=False))
@@ -67,7 +68,7 @@ class Review:
             own = _entity_axis(certificate)
             if {code for *_, code in axis} - {code for *_, code in own}:
                 obstacle = "the entity axis that is there lacks a line's codes"
-            axis, is_final, reasons = own, True, [""] * len(pairs)
+            axis, is_final, limit, reasons = own, True, "", [""] * len(pairs)
         else:
             reasons = [self._line_review(*pair, limit or ("" if is_final else _OTHER_LINE)) for pair in pairs]
         entity_axis = axis if is_final and not has_axis and not limit else []
@@ -76,6 +77,8 @@ class Review:
             record_axis = _record_axis(selection.cause, axis)
             if len(record_axis) > _AXIS_CODES or max(map(len, record_axis)) > _RECORD_CODE_WIDTH:
                 obstacle = f"the record axis holds {_AXIS_CODES} codes of {_RECORD_CODE_WIDTH} characters"
+            if limit or not is_final:
+                obstacle = obstacle or limit or "the entity axis needs review"
             if self._of_lines:
                 cause_review = self._cause_review(selection, has_cause, obstacle)
                 cause = "" if has_cause or cause_review else selection.cause
@@ -86,7 +89,7 @@ class Review:
             rows = [_line_row(*pair, reason) for pair, reason in zip(pairs, reasons, strict=True)]
             rows = rows or [[certificate.key, None, certificate.sex, certificate.age, "", "", "", ""]]
             self._add([[*row, *added] for row in rows])
-        return Axes(entity_axis, cause, record_axis if cause and is_final else [])
+        return Axes(entity_axis, cause, record_axis if cause else [])
 
     def notes(self) -> list[str]:
         advice = ["give --output to get a table of what needs review"] if self._has_rows and not self._file else []
