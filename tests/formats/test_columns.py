@@ -81,6 +81,11 @@ def test_a_column_with_no_place_is_refused_with_options_that_work(tmp_path):
     assert summary.endswith("read certificate=id, text=Cause of death") and "'#4' holds diagnoses" in left_out
 
 
+def test_details_that_are_no_causes_refuse_nothing(tmp_path):
+    content = "Ia,Ib,interval Ia,seen_pregnant,pregnancy_bleeding\ngout,,asthma,no,no\ngout,,2 days,no,no\n"
+    assert lines(tmp_path, content, "interval") == ["asthma", "2 days"]
+
+
 def test_a_file_with_no_header_is_not_quoted(tmp_path):
     with pytest.raises(IcdseqError, match="no header row") as caught:
         read(tmp_path, "DOE Jane;F;gout\nROE Paul;M;asthma\n")

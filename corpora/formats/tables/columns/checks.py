@@ -71,7 +71,9 @@ class _Inspection:
                 likely, sure = (sum(score > least for score in scores) for least in (_LIKELY, _SURE))
                 heading = read_heading(self._table.header[at])
                 is_suspect = max(scores) > _POSSIBLE and ("cause" in heading.meanings or heading.line or heading.stage)
-                found += [at] if is_suspect or 2 * likely > len(scores) or 5 * sure >= len(scores) else []
+                is_interval = "interval" in heading.meanings  # "Since the stroke" is one.
+                if 2 * likely > len(scores) or (not is_interval and (is_suspect or 5 * sure >= len(scores))):
+                    found.append(at)
         return found
 
     def _scores(self, texts: list[str]) -> list[float]:

@@ -163,7 +163,7 @@ class _Finder:
             self.roles[role] = found[0]
         elif found and role in _NEVER_GUESSED and fitting[found[0]] <= PLAIN + 1:
             raise self._tie(role, found)
-        elif found and role != "certificate":
+        elif found and role != "certificate" and (role in _HOW_TO_WRITE or fitting[found[0]] < LOOSE):
             self._complain(self._tie(role, found))
         unread = [at for at, rank in ranked.items() if rank <= PLAIN and role in _HOW_TO_WRITE and not fitting]
         if role == "sex" and role in self.roles and cells.is_zero_or_one(self.values(self.roles[role])):
