@@ -9,8 +9,9 @@ from sqlite3 import Connection, Row
 from typing import NamedTuple
 
 from icdseq.corpora import formats
+from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.options import unzipped
-from icdseq.corpora.formats.tables.results import CAUSE_RESULT, Rows
+from icdseq.corpora.formats.tables.results import CAUSE_RESULT, LINE_HEADER, RESULT, Rows
 from icdseq.corpora.records import Certificate, CodedCertificate, lines_of
 from icdseq.service.errors import Refusal
 from icdseq.service.review.schemas import Batch
@@ -21,7 +22,7 @@ from icdseq.service.storage.database import Database
 _CORRECTIONS = ("text", "codes", "lang", "model_codes", "decided_at", "sex", "age", "line", "scope", "coder")
 _CAUSES = ("certificate", "sex", "age", *CAUSE_RESULT, "title", "main_injury", "state", "coder", "decided_at", "note")
 _STEP = 2_000  # lines or certificates read at once, so that nobody waits long for the database
-_READ_DIFFERENTLY = "this release reads the file differently from the one that coded it; download the corrections"
+_READ_DIFFERENTLY = "this release reads the file differently from the one that coded it"
 
 
 class Download(NamedTuple):
@@ -31,8 +32,30 @@ class Download(NamedTuple):
 
 
 def coded_file(database: Database, number: int) -> Download:
+    """In the upload's own form or, if this release does not read that as it was coded, as a table of its lines."""
+    batch = _ready(database, number)
+    try:
+        return _as_uploaded(database, batch)
+    except Refusal:
+        raise
+    except IcdseqError as error:
+        note = f"This is a table of the stored lines, because the file cannot be written back: {error}."
+        return _table(database, batch, "coded", (*LINE_HEADER, "row", *RESULT), _stored_lines(database, batch), [note])
+
+
+def _stored_lines(database: Database, batch: Batch) -> Iterator[list[object]]:
+    for first in range(0, batch.lines, _STEP):
+        with database.transaction() as db:
+            batches.require(db, batch.id, "ready")
+            rows = lines.between(db, batch.id, first, first + _STEP - 1)
+        for row, answer in zip(rows, map(lines.final_answer, rows), strict=True):
+            own = [row[name] for name in ("certificate", "number", "sex", "age", "text", "row")]
+            yield [*own, " ".join(answer.codes), f"{answer.confidence:.3f}", answer.review]
+
+
+def _as_uploaded(database: Database, batch: Batch) -> Download:
     """The upload is read again, and each line is answered from the database. A review table makes it a zip."""
-    batch, done, pending = _ready(database, number), 0, 0
+    number, done, pending = batch.id, 0, 0
 
     def recalled(source: formats.Source) -> Iterator[CodedCertificate]:
         nonlocal done, pending
@@ -42,7 +65,7 @@ def coded_file(database: Database, number: int) -> Download:
                 batches.require(db, number, "ready")
                 rows = lines.between(db, number, done, done + len(texts) - 1)
                 if [row["text"].strip() for row in rows] != texts:
-                    raise Refusal(409, _READ_DIFFERENTLY)
+                    raise IcdseqError(_READ_DIFFERENTLY)
                 remaining = iter(rows)
                 coded = [_recalled(db, batch, each, list(islice(remaining, len(each.lines)))) for each in step]
             done += len(rows)
@@ -56,7 +79,7 @@ def coded_file(database: Database, number: int) -> Download:
         with formats.open_input(path, batches.read_options(batch.options)) as source:
             written = formats.write_coded(source, recalled(source), output)
         if done != batch.lines:
-            raise Refusal(409, _READ_DIFFERENTLY)
+            raise IcdseqError(_READ_DIFFERENTLY)
         suffix = ".xlsx" if source.table and source.table.format == "xlsx" else name.suffix
         content, *tables = (file.read_bytes() for file in written.files)
         files = {f"{name.stem}-coded{suffix}": content}

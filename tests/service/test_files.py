@@ -1,5 +1,6 @@
 """A file goes in, is decided on, and comes back in its own format."""
 
+import csv
 import gzip
 import io
 import json
@@ -151,6 +152,8 @@ def test_the_readers_notes_are_kept(client):
 @pytest.mark.parametrize("change", [lambda lines: lines[::-1], lambda lines: lines[:-1]])
 def test_decisions_are_never_written_to_other_lines(client, monkeypatch, change):
     batch = client.coded()
+    stored = client.json("GET", f"batches/{batch}/lines?view=all")["lines"]
+    before = [(line["text"], " ".join(line["codes"])) for line in sorted(stored, key=lambda line: line["position"])]
     read = reading.rows.table_source
 
     def read_otherwise(*arguments):
@@ -160,7 +163,9 @@ def test_decisions_are_never_written_to_other_lines(client, monkeypatch, change)
 
     monkeypatch.setattr(reading.rows, "table_source", read_otherwise)
     response = client.get(f"/api/batches/{batch}/file")
-    assert (response.status_code, "reads the file differently" in response.text) == (409, True)
+    assert "reads the file differently" in response.headers["Icdseq-Notes"]
+    written = csv.DictReader(io.StringIO(response.text), delimiter="\t")
+    assert [(row["text"], row["predicted"]) for row in written] == before
 
 
 def test_an_ije_record_gets_its_entity_axis_once_it_is_decided(client):
