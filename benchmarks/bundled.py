@@ -9,13 +9,14 @@ from benchmarks import sets
 from benchmarks.running import Table, trained
 from icdseq import Coder, Line
 from icdseq.corpora.formats import read_lines
-from icdseq.corpora.icd import Codes
+from icdseq.corpora.icd import Codes, terminal_codes
 from icdseq.corpora.terminologies import lexicon
 from icdseq.corpora.terminologies.open_sets import ORPHANET_LANGUAGES, Labelled, is_kept_out, orphanet, read_labelled
 from icdseq.eval.calibration import calibration_error
 from icdseq.preprocessing.normalise import wording
 from icdseq.preprocessing.reference import reference_entries
 from icdseq.preprocessing.split import certificate_ranks
+from icdseq.seq2seq.inference.implied import completed
 
 _LANGUAGES = {"fr": "French", "it": "Italian", "hu": "Hungarian"}
 _POISONINGS = Codes("T36-T65")
@@ -52,7 +53,9 @@ def bundled(data: Path) -> Table:
     def right(lines: list[Line], lang: str | None, length: int | None = None) -> float:
         pairs = zip(lines, coder.code([line._replace(lang=lang) for line in lines]), strict=True)
         return sum(
-            {code[:length] for code in line.codes} == {code[:length] for code in answer.codes} for line, answer in pairs
+            {code[:length] for code in completed(line.codes, terminal_codes())}
+            == {code[:length] for code in answer.codes}
+            for line, answer in pairs
         ) / len(lines)
 
     peru = sets.read(data / "peru/dev")

@@ -17,6 +17,7 @@ PUNCTUATION = Phrases(
 _REPEAT_POWER = 0.7  # a text written n times is shown n ** 0.7 times as often as one written once
 _LONGEST_USUAL_TERM = 40  # characters
 _TYPO_SHARE = 0.2
+_SECOND_TYPO = 0.3
 # Letters that are written for others of the same sound.
 _ALIKE = [
     pair
@@ -149,7 +150,7 @@ def _assemble(line: Line, pieces: list[Piece], rng: random.Random, typo_share: f
     text, terms = "", []
     for piece, codes in pieces:
         if len(piece) > 4 and rng.random() < typo_share:
-            piece = mistype(piece, rng)
+            piece = mistype(mistype(piece, rng) if rng.random() < _SECOND_TYPO else piece, rng)
         if codes:
             terms.append(Term(len(text), len(text) + len(piece), codes))
         text += piece
@@ -162,7 +163,7 @@ def mistype(text: str, rng: random.Random) -> str:
     words = text.split(" ")
     index = rng.randrange(len(words))
     word = words[index]
-    if len(word) < 6 or not word.isalpha():
+    if len(word) < (5 if len(words) > 1 else 6) or not word.isalpha():
         return text
     if index and rng.random() < 0.06:
         return " ".join([*words[: index - 1], words[index - 1] + word, *words[index + 1 :]])
@@ -177,6 +178,7 @@ def mistype(text: str, rng: random.Random) -> str:
             head + rng.choice(text.replace(" ", "")) + tail,
             head + rng.choice(word) + letter + tail,
             head + rng.choice("aeiou" if letter.lower() in "aeiou" else "lmnrst") + tail,
+            f"{head} {letter}{tail}" if rng.random() < 0.3 else head + tail,
             word.lower().replace(*rng.choice(sounds), 1),
             word[: max(at, 5)] + rng.choice(("", ".")) if len(words) > 1 else word[:-1],
             f"{word[: max(at, 4)]}." if len(words) > 1 else word[1:],

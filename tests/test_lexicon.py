@@ -85,7 +85,7 @@ def test_phrases_have_room_for_their_terms(lang):
 
 def test_tables_are_sorted():
     tables = sorted(Path(lexicon.__file__).parent.rglob("*.tsv"))
-    assert len(tables) == 37
+    assert len(tables) == 38
     for table in tables:
         rows = [row.split("\t") for row in table.read_text("utf-8").splitlines()[1:]]
         assert rows == sorted(rows), table

@@ -197,9 +197,13 @@ class NextCode(nn.Module):
 
     def forward(self, states: Tensor, inside: Tensor, previous: Tensor, hint: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         steps, more = self.decoder(states, inside, previous, hint)
-        probabilities = self.output(steps[:, -1:]).softmax(-1).flatten(1)
+        logits = self.output(steps[:, -1:]).flatten(1)
         # The best codes lie in the columns with the highest peaks, and finding those first is several times as fast.
-        columns = probabilities.reshape(-1, _ROWS, self.columns).amax(1).topk(self.count).indices
+        peaks = logits.reshape(-1, _ROWS, self.columns).amax(1)
+        columns = peaks.topk(self.count).indices
         shortlist = (columns[:, :, None] + self.columns * torch.arange(_ROWS, device=columns.device)).flatten(1)
-        best, places = probabilities.gather(1, shortlist).topk(self.count)
+        # Related codes lie in different columns, so nearly all the probability of any other column is its peak's.
+        others = peaks.scatter(1, columns, MASKED * torch.ones_like(peaks[:, : self.count]))
+        probabilities = torch.cat([logits.gather(1, shortlist), others], 1).softmax(-1)
+        best, places = probabilities[:, : _ROWS * self.count].topk(self.count)
         return shortlist.gather(1, places).clamp(max=self.last_code), best, more[:, -1]

@@ -9,9 +9,10 @@ import numpy as np
 from icdseq.corpora.arrays import Array, find
 from icdseq.preprocessing.hashing import hashes
 
-_SHORTEST, _LONGEST = 6, 30  # letters; a shorter word has too many neighbours
+_SHORTEST, _LONGEST = 5, 30  # letters; a shorter word has too many neighbours
 _LEAST_USES = 3  # A rarer word may be a slip itself, or a name.
 _MOST_WORDS = 30_000
+_MOST_SHORT_RANK = 1500  # The shortest words are still so alike that only a slip for a very common one is likely.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Speller:
             (word, deleted, rest), row = asked[number], rows[number]
             place, letter = int(self.places[row]), chr(self.letters[row]).strip("\0")
             is_swap = abs(place - deleted) == 1 and letter == word[deleted]
-            if not letter or deleted in {-1, place} or is_swap:
+            is_likely = len(word) > _SHORTEST or self.ranks[row] < _MOST_SHORT_RANK
+            if is_likely and (not letter or deleted in {-1, place} or is_swap):
                 found.append((int(self.ranks[row]), rest[:place] + letter + rest[place:], word))
         # Two hashes may be equal by chance, and the word that then comes out is no known one.
         is_known = find(self.keys, hashes([known for _, known, _ in found])) >= 0

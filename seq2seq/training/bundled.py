@@ -54,7 +54,7 @@ type Weighted = list[tuple[Line, float]]
 
 
 def plan_bundled(data: Path, implied: frozenset[str], seed: int) -> Plan:
-    """The confidence is fitted on real lines, and on the lexicon's tuning lines for the languages that have none."""
+    """The confidence is fitted on real lines and on the lexicon's tuning lines."""
     labelled = [
         each for lang in _REAL_LANGUAGES for each in open_sets.read_labelled(data / f"real/{lang}.train.tsv", lang)
     ]
@@ -78,7 +78,7 @@ def plan_bundled(data: Path, implied: frozenset[str], seed: int) -> Plan:
 
     first, held = (_aligned(part, known, implied) for part in real[:2])
     learnt = TrainingData(first, dictionary, weights, phrases, USUAL_JOINING)
-    written = [each for lang in references if lang not in _REAL_LANGUAGES for each in lexicon.tuning_lines(lang)]
+    written = [each for lang in references for each in lexicon.tuning_lines(lang)]
     tuning = [*real.tune, *(each.line for each in written)]
     random.Random(seed).shuffle(tuning)
     labels = {(each.line.lang, each.line.text): each for each in (*labelled, *written)}

@@ -105,7 +105,7 @@ class Dataset:
         self.memory = Memory(self._views.keys, self._views.code[:1], self._views.trust[:1])
         self.known_words = np.unique(np.concatenate(known))
         self.speller = Speller.of(uses)
-        self.fillers = _fillers(data, recalled and recalled.fillers)
+        self.fillers = _fillers(data, recalled.fillers if recalled else None)
         self.sample = [example.line for example, _ in self._augmenter.draw(1000, random.Random(0))]
         fitting = _BATCH_COST / (len(tokenise([line.text for line in self.sample]).word) / len(self.sample) + 4)
         self.epoch_size = self._augmenter.size
@@ -118,9 +118,8 @@ class Dataset:
         )
         heaviest = np.argsort(-np.array(data.weights), kind="stable")[: data.memorable]
         repeats.update((as_marked(data.dictionary[index]), -1) for index in heaviest.tolist())
-        folds, counts = np.array([fold for _, fold in repeats]), np.array(list(repeats.values()))
-        is_marked = np.array([bool(example.line.spans) for example, _ in repeats], bool)
-        counts = np.where(is_marked, counts * _MARKED_VOTE, counts)
+        folds = np.array([fold for _, fold in repeats])
+        counts = np.array([count * (_MARKED_VOTE if each.line.spans else 1) for (each, _), count in repeats.items()])
         examples, numbers = [example for example, _ in repeats], self.vocabulary.code_numbers
         return memorise(examples, folds, counts, numbers), TermIndex.of(examples, numbers)
 

@@ -30,3 +30,13 @@ def test_a_few_right_lines_prove_nothing():
 def test_a_budget_is_never_overspent_on_ties(budget, referred):
     confidences, anyway = np.array([0.9, 0.2, 0.5, 0.5, 0.7]), np.array([True, False, False, False, False])
     assert (anyway | (confidences < budget_threshold(confidences, anyway, budget))).sum() == referred
+
+
+def test_very_sure_tuning_lines_do_not_set_the_threshold_above_their_accuracy():
+    curve = accuracy_curve(np.full(99, 0.9999), np.ones(99, bool))
+    assert Calibration(curve=curve).threshold(0.95) == pytest.approx(0.99)
+
+
+def test_a_tolerance_multiplies_the_risk_that_a_line_may_have():
+    thresholds = [Calibration(tolerance=2).threshold(accuracy) for accuracy in (0.99, 0.95, 0.6)]
+    assert thresholds == pytest.approx([0.98, 0.9, 0.5]) and Calibration().threshold(0.95) == 0.95

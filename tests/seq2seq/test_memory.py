@@ -41,3 +41,15 @@ def test_near_matches_are_ranked_by_their_rare_words_in_any_order():
     found = {(int(stretch), CODES[code]): float(similarity) for stretch, code, similarity in zip(*near, strict=True)}
     assert found[0, "I272"] > 0.7 > 0.2 > found[0, "J960"] and found[2, "W19"] == pytest.approx(1, abs=0.01)
     assert (0, "W19") not in found and (1, "I272") not in found
+
+
+def test_a_hungarian_case_ending_hides_no_term():
+    memory = memory_of(("heveny veseelégtelenség", "N179", "hu"))
+    endings = "gel", "ben", "ből", "hez"
+    assert [recall(memory, f"heveny veseelégtelenség{ending}") for ending in endings] == [["N179"]] * 4
+
+
+def test_a_match_within_a_longer_one_is_not_outermost():
+    memory = memory_of(("pulmonary hypertension", "I272", "en"), ("hypertension", "N179", "en"), ("fall", "W19", "en"))
+    found = memory.retrieve(tokenise_lines([Line("pulmonary hypertension, fall")])).outermost(3)
+    assert sorted(CODES[code] for code in found.codes[:, 0]) == ["I272", "W19"]

@@ -23,7 +23,7 @@ def test_the_commoner_neighbour_wins():
     assert corrections([SPELLER], ["dysphaxia"]) == {"dysphaxia": "dysphagia"}
 
 
-@pytest.mark.parametrize("word", ["hypotension", "neumoniae", "gouty", "astma", "kowalsky"])
+@pytest.mark.parametrize("word", ["hypotension", "neumoniae", "gouty", "asma", "kowalsky"])
 def test_a_word_stays_if_it_is_two_slips_away_or_short_or_its_neighbour_is_rare(word):
     assert corrections([SPELLER], [word]) == {}
 

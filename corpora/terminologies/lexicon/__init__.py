@@ -52,8 +52,9 @@ def phrases(lang: str) -> Phrases:
 
 
 def tuning_lines(lang: str) -> list[Labelled]:
-    """Whole lines that are never learnt, for a language that has no real ones."""
-    return read_labelled(Path(__file__).parent / lang / "tuning.tsv", lang)
+    """Whole lines that are never learnt, for a language that has few real ones or none."""
+    path = Path(__file__).parent / lang / "tuning.tsv"
+    return read_labelled(path, lang) if path.exists() else []
 
 
 def negations() -> list[str]:
