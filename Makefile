@@ -50,7 +50,7 @@ demo: .venv/has-coding
 	@echo; $(ICDSEQ) code --lang es --certificate "Traumatismo craneoencefálico" "Caída de altura" "manner: suicidio"
 
 test: .venv/has-dev
-	$(RUN) $(BIN)/pytest -q
+	$(RUN) OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: typecheck
 	$(BIN)/ruff check .

@@ -81,7 +81,9 @@ def test_text_and_causes_train_both_parts(in_process, tmp_path):
     ]
     write_table(tmp_path / "in.tsv", ["certificate", "line", "text", "codes", "underlying"], rows)
     said = in_process("train", "--data", "in.tsv", "--from-scratch", "--epochs", 2, "--out", "model").err
-    assert sorted(path.name for path in (tmp_path / "model").iterdir()) == sorted(folder.FILES)
+    assert sorted(path.name for path in (tmp_path / "model").iterdir()) == sorted(
+        {*folder.FILES} - {*folder.SOURCES.files}
+    )
     assert "20 certificates with an underlying cause" in said and "wrote the selector" in said
     facts = json.loads(in_process("info", "--model", "model", "--json").out)
     assert (facts["lines"], facts["selector_certificates"], facts["selector_practices"]) == (40, 20, ["who"])
