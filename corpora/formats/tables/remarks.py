@@ -12,6 +12,7 @@ _TOTAL = re.compile(
     r"|\(\d+ [^\W\d][^()]*\)\s*)",  # as a database counts: (2 rows)
     re.IGNORECASE,
 )
+_NUMERIC = frozenset("0123456789")  # Most keys start so, and are spared the pattern.
 
 
 class Remarks:
@@ -24,7 +25,9 @@ class Remarks:
 
     def is_one(self, row: int, cells: list[Any]) -> bool:
         first = cells[0]
-        if type(first) is str and (row > self._last + 1 or first == self._header[0] or _TOTAL.fullmatch(first)):
+        if type(first) is str and (
+            row > self._last + 1 or first == self._header[0] or (first[:1] not in _NUMERIC and _TOTAL.fullmatch(first))
+        ):
             rest = [cell for cell in map(as_text, cells[1:]) if cell.strip()]
             is_total = _TOTAL.fullmatch(first) and not any(re.search(r"[^\W\d]", cell) for cell in rest)
             is_footnote = self._last and row > self._last + 1 and not rest and re.search(r"[^\W\d]\W* \W*\w", first)

@@ -82,7 +82,7 @@ def train(
             found.probabilities.argmax(1) == targets[case[is_out]],
         )
     weights = calibration.fit(list(predictors), right)
-    facts = {"cases": len(targets), "held_out_accuracy": float(right[is_whole].mean())}
+    facts = {"cases": len(targets), "held_out_accuracy": round(float(right[is_whole].mean()), 4)}
     model = replace(
         untrained,
         networks=list(map(_averaged, zip(*networks, strict=True))),
