@@ -1,7 +1,6 @@
 """The coder that users hold."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +27,7 @@ from icdseq.datasets import Paths, Say, as_paths, read_dataset, say_nothing
 from icdseq.habits import load_habits
 from icdseq.mortality.context.habits import Habits
 from icdseq.mortality.practice import Practice
-from icdseq.selector import known_practice, load_pipeline, usual_practice
+from icdseq.selector import known_practice, load_pipeline, thread_count, usual_practice
 from icdseq.seq2seq.inference.ensemble import Ensemble
 from icdseq.seq2seq.inference.pipeline import Pipeline, collector_paused
 from icdseq.seq2seq.inference.review import budget_threshold
@@ -95,7 +94,7 @@ class Coder:
             if not tuning.are_enough(lines):
                 raise IcdseqError("too few coded lines to tune on; give at least 200 codes")
             ensemble = tuning.tune(ensemble, lines)
-        pipeline = Pipeline(ensemble, threads or min(os.process_cpu_count() or 1, 4))
+        pipeline = Pipeline(ensemble, thread_count(threads))
         return cls(pipeline, accuracy, [*folders, *files], load_habits(folders), load_pipeline(folders, threads))
 
     @property

@@ -49,7 +49,7 @@ class Selector:
             raise IcdseqError("the number of threads is at least 1")
         folders = as_paths(path or ())
         if has_sources(folders):
-            return cls(CaseSelector(source_model.load(folders[0]), _threads(threads)), accuracy, folders)
+            return cls(CaseSelector(source_model.load(folders[0]), thread_count(threads)), accuracy, folders)
         return cls(load_pipeline(folders, threads), accuracy, folders)
 
     @collector_paused()
@@ -135,14 +135,14 @@ class Selector:
 
 def load_pipeline(folders: Sequence[Path], threads: int | None) -> Pipeline:
     models = [model.load(each) for each in folder.SELECTOR.among(folders)]
-    return Pipeline(models, _threads(threads))
+    return Pipeline(models, thread_count(threads))
 
 
 def has_sources(folders: Sequence[Path]) -> bool:
     return len(folders) == 1 and folder.SOURCES.is_in(folders[0])
 
 
-def _threads(asked: int | None) -> int:
+def thread_count(asked: int | None) -> int:
     return asked or min(os.process_cpu_count() or 1, 4)
 
 

@@ -54,10 +54,11 @@ def train(
         raise IcdseqError("minutes and epochs are above 0, and the seed is not negative")
     folder.check_destination(Path(out), overwrite)
     options = options or ReadOptions()
+    is_first = is_first_process()
     if sources:
         if not as_paths(data) or as_paths(dictionary) or as_paths(dev) or len(languages) > 1:
             raise IcdseqError("--source needs --data, and takes one --lang at most and no --dictionary or --dev")
-        if os.environ.get("RANK", "0") == "0":
+        if is_first:
             own = languages[0] if languages else None
             found, cases = read_examples(as_paths(data), sources, replace(options, lang=own), say)
             folder.write(Path(out), _train_sources(found, cases, own, minutes, epochs, seed, watch), overwrite)
@@ -75,8 +76,8 @@ def train(
         raise IcdseqError("--dev tunes the line model, and the data has no text; the selector holds out its own")
     tuning = _read_tuning(dev, dataset, languages, options, say)
 
-    is_first_process, others = os.environ.get("RANK", "0") == "0", {}
-    if certificates and is_first_process:
+    others = {}
+    if certificates and is_first:
         own_minutes = minutes and minutes * (_SELECTORS_SHARE if learns_lines else 1)
         others = _train_selector(certificates, practice, from_scratch, own_minutes, epochs, seed, watch)
     if learns_lines:
@@ -84,11 +85,16 @@ def train(
 
         minutes = minutes and minutes * (1 - _SELECTORS_SHARE * bool(certificates))
         settings = loop.Settings(languages, Level(level), from_scratch, minutes, epochs, seed)
-        if dataset.lines and is_first_process:
+        if dataset.lines and is_first:
             others |= pack_habits(office_habits(dataset.certificates, practice))
         loop.train(dataset.lines, dataset.dictionary, tuning.lines, Path(out), settings, overwrite, watch, others)
-    elif is_first_process:
+    elif is_first:
         folder.write(Path(out), others, overwrite)
+
+
+def is_first_process() -> bool:
+    """Of several that train together, the one that writes and speaks."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def _read_tuning(dev: Paths, dataset: Dataset, languages: Sequence[str], options: ReadOptions, say: Say) -> Dataset:

@@ -1,6 +1,5 @@
 """icdseq train"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +40,7 @@ def train(
     encoding: options.Encoding = None,
 ) -> None:
     """Train a model on coded lines, dictionaries and underlying causes, or with none, on the lexicon."""
-    is_first_process = os.environ.get("RANK", "0") == "0"
+    is_first_process = trainer.is_first_process()
     tell = say if is_first_process else say_nothing
     current: Schedule | None = None
     with progress_bar(1.0 if is_first_process else None) as show:

@@ -10,7 +10,7 @@ import numpy as np
 
 from icdseq.corpora.errors import IcdseqError
 from icdseq.corpora.formats.options import ReadOptions
-from icdseq.corpora.formats.reading import open_table
+from icdseq.corpora.formats.reading import frame_table, open_table
 from icdseq.corpora.formats.source import Purpose, Source, Table, with_unique_keys
 from icdseq.corpora.formats.tables import cells, columns
 from icdseq.corpora.formats.tables.blocks import blocks
@@ -31,8 +31,7 @@ def open_cases(origin: Path | pandas.DataFrame, options: ReadOptions, purpose: P
         with open_table(origin, options) as table:
             yield _source(table, options, purpose, [origin])
     else:
-        rows = origin.astype(object).where(origin.notna(), None).to_numpy().tolist()
-        yield _source(Table("DataFrame", "frame", list(map(str, origin)), enumerate(rows, 1)), options, purpose, [])
+        yield _source(frame_table(origin), options, purpose, [])
 
 
 def _source(table: Table, options: ReadOptions, purpose: Purpose, files: list[Path]) -> Source:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icdseq.corpora.arrays import Array, find
+from icdseq.corpora.arrays import Array, find, spread
 from icdseq.preprocessing.align import Example
 from icdseq.preprocessing.hashing import hashes
 from icdseq.preprocessing.normalise import stems
@@ -71,9 +71,10 @@ class TermIndex:
         starts, sizes = np.searchsorted(stretch, np.arange(len(first))), np.bincount(stretch, minlength=len(first))
         running = np.cumsum(counts)
         taken = counts * (running - (running - counts)[starts[stretch]] <= _MOST_CANDIDATES)
-        pairs = np.unique((np.repeat(stretch, taken) << 32) + self.terms[_ranges(self.bounds[word], taken)])
+        taker, posting = spread(self.bounds[word], taken)
+        pairs = np.unique((stretch[taker] << 32) + self.terms[posting])
         owner, term = pairs >> 32, pairs & 0xFFFFFFFF
-        pair, row = np.repeat(np.arange(len(pairs)), sizes[owner]), _ranges(starts[owner], sizes[owner])
+        pair, row = spread(starts[owner], sizes[owner])
         is_shared = find(self._postings, (word[row] << 32) + term[pair]) >= 0
         lengths = np.sqrt(np.bincount(stretch, weights, len(first)))
         similarity = np.bincount(pair, weights[row] * is_shared, len(pairs)) / (lengths[owner] * self.norms[term])
@@ -93,16 +94,10 @@ def _weights(counts: Array, terms: int) -> Array:
     return weights
 
 
-def _ranges(starts: Array, sizes: Array) -> Array:
-    """The numbers from each start on, as many as its size."""
-    numbers: Array = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
-    return numbers
-
-
 def _bags(tokens: Tokens, first: Array, last: Array) -> tuple[Array, Array]:
     """The distinct words of each stretch, in the stretches' order: its number, and the word's hash."""
-    sizes = last - first + 1
-    distinct, word = np.unique(tokens.word[_ranges(first, sizes)], return_inverse=True)
+    stretch, places = spread(first, last - first + 1)
+    distinct, word = np.unique(tokens.word[places], return_inverse=True)
     keys = hashes([stem[:_ROOT] for stem in stems([tokens.words[each] for each in distinct.tolist()])])
-    pairs = np.unique((np.repeat(np.arange(len(first)), sizes) << 32) + keys[word])
+    pairs = np.unique((stretch << 32) + keys[word])
     return pairs >> 32, (pairs & 0xFFFFFFFF).astype(np.uint32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icdseq.corpora.arrays import Array
+from icdseq.corpora.arrays import Array, spread
 from icdseq.preprocessing.align import Example
 from icdseq.preprocessing.tokens import SPACE, Tokens, covered, tokenise_lines
 from icdseq.seq2seq.model.features import contexts, feature_count, multi_hot, word_features
@@ -163,9 +163,7 @@ def _sampled_codes(codes: Array, hints: Array, vocabulary: Vocabulary, rng: np.r
 
 def _with_dropout(spelling: Bags, words: Array, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
     """Those words' bags, less some n-grams and some whole words."""
-    sizes = np.diff(spelling.bounds)[words]
-    owner = np.repeat(np.arange(len(words)), sizes)
-    places = np.arange(len(owner)) + (spelling.bounds[words] - np.cumsum(sizes) + sizes)[owner]
+    owner, places = spread(spelling.bounds[words], np.diff(spelling.bounds)[words])
     kept = (rng.random(len(owner)) > _NGRAM_DROPOUT) & (rng.random(len(words)) > _WORD_DROPOUT)[owner]
     rows, bag_rows = np.unique(spelling.rows[places[kept]], return_inverse=True)
     weights = spelling.scale[words][owner[kept]] / np.float32(1 - _NGRAM_DROPOUT)
